@@ -1,0 +1,2 @@
+mod footprint;
+mod model;
