@@ -1,0 +1,184 @@
+//! Messages as they travel and as they are stored: one buffer for many.
+//!
+//! A batch is its messages, then the end offset of each (`u32`), then their count (`u8`).
+//! A message is flags, priority, the lengths of exchange (`u8`), routing key (`u8`) and
+//! properties (`u32`), its TTL in milliseconds (`u64`) if flagged, those three parts, and the body.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+const PERSISTENT: u8 = 1;
+const HAS_TTL: u8 = 2;
+const FIXED_BYTES: usize = 8;
+const OFFSET_BYTES: usize = 4;
+
+/// Properties and body are kept as received; the last three fields repeat what a queue needs of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Message<'a> {
+    /// At most 255 bytes, as is the routing key.
+    pub exchange: &'a [u8],
+    pub routing_key: &'a [u8],
+    pub properties: &'a [u8],
+    pub body: &'a [u8],
+    pub persistent: bool,
+    pub priority: u8,
+    pub ttl: Option<Duration>,
+}
+
+/// One to [`Batch::MAX_MESSAGES`] messages. Cloning shares the buffer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Batch(Bytes);
+
+/// A subset of a batch: bit `i` stands for message `i`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Picks(pub u64);
+
+impl Picks {
+    pub fn all(count: usize) -> Self {
+        Self(u64::MAX.checked_shr(64 - count as u32).unwrap_or(0))
+    }
+
+    pub fn add(&mut self, index: usize) {
+        self.0 |= 1 << index;
+    }
+
+    pub fn contains(self, index: usize) -> bool {
+        self.0 >> index & 1 == 1
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    /// The picked indices, ascending.
+    pub fn iter(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let index = (self.0 != 0).then(|| self.0.trailing_zeros() as usize);
+            self.0 &= self.0.wrapping_sub(1);
+            index
+        })
+    }
+}
+
+impl Batch {
+    pub const MAX_MESSAGES: usize = 64;
+    /// A batch is read and cached whole, so it takes no further message once it is this large.
+    pub const FULL_BYTES: usize = 64 << 10;
+
+    /// The bytes must have come from [`Batch::bytes`], by a path with a checksum.
+    pub fn from_bytes(bytes: Bytes) -> Self {
+        Self(bytes)
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        &self.0
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.0[self.0.len() - 1].into()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Message<'_> {
+        let ends = self.0.len() - 1 - self.count() * OFFSET_BYTES;
+        let end_of = |index| u32::from_le_bytes(array(&self.0[ends + index * OFFSET_BYTES..])) as usize;
+        let bytes = &self.0[index.checked_sub(1).map_or(0, end_of)..end_of(index)];
+        let (fixed, mut rest) = bytes.split_at(FIXED_BYTES);
+        let mut ttl = None;
+        if fixed[0] & HAS_TTL != 0 {
+            ttl = Some(Duration::from_millis(u64::from_le_bytes(array(rest))));
+            rest = &rest[8..];
+        }
+        let (exchange, rest) = rest.split_at(fixed[2].into());
+        let (routing_key, rest) = rest.split_at(fixed[3].into());
+        let (properties, body) = rest.split_at(u32::from_le_bytes(array(&fixed[4..])) as usize);
+        let persistent = fixed[0] & PERSISTENT != 0;
+        Message { exchange, routing_key, properties, body, persistent, priority: fixed[1], ttl }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Message<'_>> {
+        (0..self.count()).map(|index| self.get(index))
+    }
+
+    pub fn has_persistent(&self) -> bool {
+        self.iter().any(|message| message.persistent)
+    }
+
+    /// A batch of the picked messages alone. There must be at least one.
+    pub fn select(&self, picks: Picks) -> Self {
+        if picks == Picks::all(self.count()) {
+            return self.clone();
+        }
+        let mut builder = BatchBuilder::default();
+        picks.iter().for_each(|index| builder.push(&self.get(index)));
+        builder.finish().expect("a selection is not empty")
+    }
+}
+
+#[inline]
+fn array<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    *bytes.first_chunk().expect("a batch is well formed")
+}
+
+#[derive(Debug, Default)]
+pub struct BatchBuilder {
+    bytes: Vec<u8>,
+    starts: smallvec::SmallVec<[u32; 4]>,
+}
+
+impl BatchBuilder {
+    pub fn count(&self) -> usize {
+        self.starts.len()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.count() == Batch::MAX_MESSAGES || self.bytes.len() >= Batch::FULL_BYTES
+    }
+
+    /// Makes room for this many more bytes of messages, and for the batch's trailer.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.bytes.reserve(bytes + (self.count() + 1) * OFFSET_BYTES + 1);
+    }
+
+    #[inline]
+    pub fn push(&mut self, message: &Message<'_>) {
+        assert!(self.count() < Batch::MAX_MESSAGES);
+        let parts = [message.exchange, message.routing_key, message.properties, message.body];
+        self.reserve(FIXED_BYTES + 8 + parts.iter().map(|part| part.len()).sum::<usize>());
+        self.starts.push(self.bytes.len() as u32);
+        let short = |part: &[u8]| u8::try_from(part.len()).expect("a short string fits 255 bytes");
+        let flags = u8::from(message.persistent) * PERSISTENT + u8::from(message.ttl.is_some()) * HAS_TTL;
+        let [a, b, c, d] = (message.properties.len() as u32).to_le_bytes();
+        let (exchange, routing_key) = (short(message.exchange), short(message.routing_key));
+        self.bytes.extend_from_slice(&[flags, message.priority, exchange, routing_key, a, b, c, d]);
+        if let Some(ttl) = message.ttl {
+            self.bytes.extend_from_slice(&(ttl.as_millis() as u64).to_le_bytes());
+        }
+        parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
+    }
+
+    /// Continues the body of the last message, for one that arrives in several frames.
+    pub fn extend_body(&mut self, more: &[u8]) {
+        self.bytes.extend_from_slice(more);
+    }
+
+    /// Takes the batch out, and leaves the builder empty.
+    pub fn finish(&mut self) -> Option<Batch> {
+        let later_starts = self.starts.get(1..)?;
+        let mut bytes = std::mem::take(&mut self.bytes);
+        let end = bytes.len() as u32;
+        bytes.reserve_exact(self.count() * OFFSET_BYTES + 1);
+        later_starts.iter().chain([&end]).for_each(|end| bytes.extend_from_slice(&end.to_le_bytes()));
+        bytes.push(self.count() as u8);
+        // A small batch must not pin a large buffer.
+        bytes.shrink_to_fit();
+        self.starts.clear();
+        Some(Batch(bytes.into()))
+    }
+}

@@ -1,0 +1,140 @@
+//! What goes into a queue, and what comes out.
+
+use crate::{Batch, ConsumerId, NodeId, Picks, QueueId, Settings};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// A consumer starts with this much credit, and each delivery takes its [`credit_cost`] from it.
+/// That bounds what waits between a queue and a socket, whatever the prefetch.
+pub const CREDIT_WINDOW: u32 = 2 << 20;
+
+/// Small messages count for their overhead, and large ones leave room for a few in flight.
+#[inline]
+pub fn credit_cost(body_bytes: usize) -> u32 {
+    body_bytes.min(CREDIT_WINDOW as usize / 4) as u32 + 256
+}
+
+/// A consumer's deliveries are numbered in order, and settled by these numbers.
+pub type DeliveryNumber = u64;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Command {
+    /// Comes with one batch. Answered by `Done`, or by `Rejected` with those that did not fit.
+    Enqueue(Option<Box<Origin>>),
+    /// Answered by `Done` or `Refused`. `first` numbers its first delivery.
+    Subscribe { consumer: ConsumerId, options: Subscription, first: DeliveryNumber },
+    /// Ends deliveries. The consumer keeps what it holds.
+    Cancel(ConsumerId),
+    /// Forgets the consumer and requeues what it holds. Deliveries from `unsent` on never reached the
+    /// client, and so do not count as attempts.
+    Detach { consumer: ConsumerId, unsent: DeliveryNumber },
+    /// Delivers one message under `number`, which must be above the consumer's earlier ones.
+    /// Answered by `Counts` (after the delivery) or `Empty`.
+    Get { consumer: ConsumerId, number: DeliveryNumber },
+    /// Numbers that the consumer does not hold are ignored.
+    Settle { consumer: ConsumerId, numbers: Range<DeliveryNumber>, verdict: Verdict },
+    /// Gives back the cost of deliveries that have left for the client.
+    Credit { consumer: ConsumerId, amount: u32 },
+    /// Changes the prefetch (zero: no limit), and pauses or resumes deliveries.
+    Adjust { consumer: ConsumerId, prefetch: u32, paused: bool },
+    /// Answered by `Counts`. A declare is a use of the queue, and puts off its expiry.
+    Inspect { is_use: bool },
+    /// Answered by `Counts`, as they were before.
+    Purge,
+    /// The first step of a deletion: afterwards every command is answered by `Gone`.
+    /// Answered by `Counts`, as they were before, or by `Refused`.
+    Close(Condition),
+    /// Ignored unless the revision is newer than the queue's.
+    Configure { revision: u64, settings: Box<Settings> },
+    /// Lets time pass.
+    Tick,
+    /// Dead letters numbered below this are stored by their targets.
+    Forwarded { below: u64 },
+    /// The consumers of a silent node get nothing new while it is suspected.
+    Suspect { node: NodeId, suspected: bool },
+    /// Detaches all consumers of a node.
+    Evict(NodeId),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subscription {
+    /// Zero means no limit.
+    pub prefetch: u32,
+    pub priority: i32,
+    pub exclusive: bool,
+    pub paused: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    Ack,
+    Requeue,
+    /// Dead-letter it, or drop it if the queue has no dead-letter exchange.
+    Reject,
+}
+
+/// What must hold for a queue to close.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Condition {
+    pub no_consumers: bool,
+    pub no_ready: bool,
+    /// No message that is unacknowledged, or waits to be dead-lettered.
+    pub no_pending: bool,
+}
+
+/// Marks a batch as dead letters, so that a target stores each once however often it is sent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub source: QueueId,
+    /// Changes when the source may have lost state, and so may use a number again.
+    pub incarnation: u64,
+    /// The source's number for each message of the batch, ascending.
+    pub numbers: Vec<u64>,
+    /// The batch is rejected unless this earlier number was stored, which keeps the order.
+    pub after: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reply {
+    #[default]
+    Done,
+    Rejected(Picks),
+    Counts(Counts),
+    Empty,
+    Refused(Refusal),
+    /// The queue was deleted.
+    Gone,
+    /// The queue's only node cannot be reached. The command may or may not have taken effect.
+    Unavailable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Refusal {
+    /// There is an exclusive consumer, or one was asked for beside others.
+    ExclusiveUse,
+    InUse(Counts),
+    NotEmpty(Counts),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub ready: u64,
+    pub ready_bytes: u64,
+    pub unacked: u64,
+    /// Dead letters that their target has not stored yet.
+    pub dead_letters: u64,
+    pub consumers: u64,
+}
+
+/// Messages of one batch on their way to one consumer, numbered on from `first`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parcel {
+    pub consumer: ConsumerId,
+    pub first: DeliveryNumber,
+    pub batch: Batch,
+    pub picks: Picks,
+    /// How often each of them was delivered before.
+    pub attempts: u32,
+    /// Also set without a known attempt, where a crash may have hidden one.
+    pub redelivered: bool,
+}
