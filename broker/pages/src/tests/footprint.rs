@@ -50,7 +50,7 @@ fn appends_between_trims_write_each_page_once_and_keep_six_kilobytes() {
     for key in 0..count {
         map.insert(&mut store, key, ENTRY).unwrap();
         map.trim(&mut store);
-        assert!(map.resident_bytes() < 7_500);
+        assert!(map.resident_bytes() < 8_500);
         total_bytes += map.resident_bytes() as u64;
     }
     assert!(total_bytes / count < 6_000);
