@@ -1,0 +1,124 @@
+//! The HTTP API and the metrics port, as plain JSON and text.
+
+use std::net::SocketAddr;
+
+use reqwest::{Method, RequestBuilder, Response};
+use serde_json::Value;
+
+use crate::{eventually, succeed};
+
+/// Each call returns the status and the body, which is null unless it is JSON.
+pub struct Http {
+    address: SocketAddr,
+    credentials: Option<(String, String)>,
+}
+
+impl Http {
+    pub fn new(address: SocketAddr) -> Self {
+        Self { address, credentials: None }
+    }
+
+    pub fn login(self, user: &str, password: &str) -> Self {
+        Self { credentials: Some((user.into(), password.into())), ..self }
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> (u16, Value) {
+        answer(self.request(Method::GET, path))
+    }
+
+    #[track_caller]
+    pub fn put(&self, path: &str, body: &Value) -> (u16, Value) {
+        answer(self.request(Method::PUT, path).json(body))
+    }
+
+    #[track_caller]
+    pub fn post(&self, path: &str, body: &Value) -> (u16, Value) {
+        answer(self.request(Method::POST, path).json(body))
+    }
+
+    #[track_caller]
+    pub fn metrics(&self, path: &str) -> Metrics {
+        Metrics(succeed(self.stream(path).text()))
+    }
+
+    #[track_caller]
+    pub fn watch(&self) -> Watch {
+        let response = self.stream("/api/leveret/watch");
+        assert_eq!(response.headers()["content-type"], "application/x-ndjson");
+        Watch { response, unread: Vec::new() }
+    }
+
+    #[track_caller]
+    fn stream(&self, path: &str) -> Response {
+        succeed(async { self.request(Method::GET, path).send().await?.error_for_status() })
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        let request = client.request(method, format!("http://{}{path}", self.address));
+        match &self.credentials {
+            Some((user, password)) => request.basic_auth(user, Some(password)),
+            None => request,
+        }
+    }
+}
+
+#[track_caller]
+fn answer(request: RequestBuilder) -> (u16, Value) {
+    let response = succeed(async { request.send().await });
+    (response.status().as_u16(), serde_json::from_slice(&succeed(response.bytes())).unwrap_or_default())
+}
+
+/// One scrape, in Prometheus's text format.
+pub struct Metrics(pub String);
+
+impl Metrics {
+    /// The sum of a metric's series, if it has any.
+    pub fn sum(&self, name: &str) -> Option<f64> {
+        self.sum_where(name, "")
+    }
+
+    /// The same, over the series whose labels contain `label`, such as `queue="orders"`.
+    pub fn sum_where(&self, name: &str, label: &str) -> Option<f64> {
+        let series = self.0.lines().filter_map(|line| line.strip_prefix(name));
+        series
+            .filter(|rest| rest.starts_with(['{', ' ']) && rest.contains(label))
+            .map(|rest| rest.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .reduce(|sum, value| sum + value)
+    }
+}
+
+pub struct Watch {
+    response: Response,
+    unread: Vec<u8>,
+}
+
+impl Watch {
+    /// The next event, or none once the broker has ended the stream.
+    #[track_caller]
+    pub fn event(&mut self) -> Option<Value> {
+        loop {
+            if let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') {
+                let line: Vec<_> = self.unread.drain(..=end).collect();
+                return Some(serde_json::from_slice(&line).unwrap());
+            }
+            self.unread.extend(succeed(self.response.chunk())?);
+        }
+    }
+
+    /// Reads up to this event, and returns those before it.
+    #[track_caller]
+    pub fn until(&mut self, wanted: &Value) -> Vec<Value> {
+        let mut before = Vec::new();
+        eventually(&wanted.to_string(), || {
+            let event = self.event().expect("the watch ended");
+            if event == *wanted {
+                return Some(());
+            }
+            before.push(event);
+            None
+        });
+        before
+    }
+}

@@ -1,0 +1,280 @@
+//! A client that sends exactly the frames that it is told to, and shows each that it gets.
+
+use std::fmt;
+use std::io::{self, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpStream};
+
+use leveret_amqp::method::*;
+use leveret_amqp::{
+    Content, ContentHeader, FRAME_OVERHEAD_BYTES, FieldTable, Frame, FrameKind, LongString, PROTOCOL_HEADER,
+    Properties,
+};
+
+use crate::{Closed, PATIENCE};
+
+/// What a client says in the handshake.
+pub struct Login<'a> {
+    pub mechanism: &'a str,
+    pub response: &'a [u8],
+    pub vhost: &'a str,
+    pub channel_max: u16,
+    pub frame_max: u32,
+    pub heartbeat_seconds: u16,
+}
+
+impl Default for Login<'_> {
+    fn default() -> Self {
+        Self {
+            mechanism: "PLAIN",
+            response: b"\0guest\0guest",
+            vhost: "/",
+            channel_max: 16,
+            frame_max: 131_072,
+            heartbeat_seconds: 0,
+        }
+    }
+}
+
+/// A method, with its content if it has any.
+#[derive(Default)]
+pub struct Incoming {
+    pub channel: u16,
+    pub properties: Vec<u8>,
+    pub body: Vec<u8>,
+    payload: Vec<u8>,
+}
+
+impl Incoming {
+    pub fn method(&self) -> Method<'_> {
+        Method::parse(&self.payload).unwrap()
+    }
+
+    #[track_caller]
+    pub fn delivery(&self) -> BasicDeliver<'_> {
+        let Method::BasicDeliver(delivery) = self.method() else {
+            panic!("expected a delivery, got {self:?}")
+        };
+        delivery
+    }
+
+    fn closed(&self) -> Option<Closed> {
+        let (Method::ChannelClose(ChannelClose { reply_code, reply_text, .. })
+        | Method::ConnectionClose(ConnectionClose { reply_code, reply_text, .. })) = self.method()
+        else {
+            return None;
+        };
+        Some(Closed { code: reply_code, text: String::from_utf8_lossy(reply_text).into_owned() })
+    }
+}
+
+impl fmt::Debug for Incoming {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.closed() {
+            Some(closed) => write!(formatter, "{closed:?} on channel {}", self.channel),
+            None => write!(formatter, "{:?} on channel {}", self.method(), self.channel),
+        }
+    }
+}
+
+pub struct Wire {
+    /// The channel on which methods are sent.
+    pub channel: u16,
+    socket: BufReader<TcpStream>,
+    frame_max: u32,
+}
+
+impl Wire {
+    /// A socket on which nothing has been said.
+    pub fn connect(address: SocketAddr) -> Self {
+        let socket = TcpStream::connect(address).unwrap();
+        socket.set_nodelay(true).unwrap();
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_write_timeout(Some(PATIENCE)).unwrap();
+        Self { channel: 0, socket: BufReader::new(socket), frame_max: Login::default().frame_max }
+    }
+
+    /// A connection with channel 1 open.
+    #[track_caller]
+    pub fn open(address: SocketAddr, login: &Login) -> Self {
+        let mut wire = Self::connect(address);
+        wire.authenticate(login);
+        wire.tune(login);
+        wire.expect(ConnectionOpenOk::ID);
+        wire.open_channel(1);
+        wire
+    }
+
+    /// The handshake up to `start-ok`. Returns the broker's `start`.
+    #[track_caller]
+    pub fn authenticate(&mut self, login: &Login) -> Incoming {
+        self.write(&PROTOCOL_HEADER).unwrap();
+        let start = self.expect(ConnectionStart::ID);
+        let capabilities = ["authentication_failure_close", "connection.blocked", "consumer_cancel_notify"];
+        let capabilities: FieldTable = capabilities.into_iter().map(|name| (name, true)).collect();
+        self.send(ConnectionStartOk {
+            client_properties: FieldTable::from_iter([("capabilities", capabilities)]),
+            mechanism: login.mechanism.as_bytes(),
+            response: LongString(login.response),
+            locale: b"en_US",
+        });
+        start
+    }
+
+    /// The handshake from `tune` up to `open`.
+    #[track_caller]
+    pub fn tune(&mut self, login: &Login) {
+        self.expect(ConnectionTune::ID);
+        let &Login { channel_max, frame_max, heartbeat_seconds: heartbeat, .. } = login;
+        self.frame_max = frame_max;
+        self.send(ConnectionTuneOk { channel_max, frame_max, heartbeat });
+        self.send(ConnectionOpen { virtual_host: login.vhost.as_bytes() });
+    }
+
+    /// Opens a channel, and sends on it from now on.
+    #[track_caller]
+    pub fn open_channel(&mut self, channel: u16) {
+        self.channel = channel;
+        self.call(ChannelOpen {}, ChannelOpenOk::ID);
+    }
+
+    /// A second handle on the connection, to write from another thread.
+    pub fn writer(&self) -> Self {
+        Self { socket: BufReader::new(self.socket.get_ref().try_clone().unwrap()), ..*self }
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.socket.get_mut().write_all(bytes)
+    }
+
+    #[track_caller]
+    pub fn send<'a>(&mut self, method: impl Into<Method<'a>>) {
+        self.try_send(method).unwrap();
+    }
+
+    pub fn try_send<'a>(&mut self, method: impl Into<Method<'a>>) -> io::Result<()> {
+        let mut frame = Vec::new();
+        method.into().encode(self.channel, &mut frame);
+        self.write(&frame)
+    }
+
+    /// Sends a method, whose answer must be the next thing to arrive.
+    #[track_caller]
+    pub fn call<'a>(&mut self, method: impl Into<Method<'a>>, answer: MethodId) -> Incoming {
+        self.send(method);
+        self.expect(answer)
+    }
+
+    #[track_caller]
+    pub fn select_confirms(&mut self) {
+        self.call(ConfirmSelect::default(), ConfirmSelectOk::ID);
+    }
+
+    /// Starts a consumer that must ack, under the queue's name as its tag.
+    #[track_caller]
+    pub fn consume(&mut self, queue: &str) {
+        let queue = queue.as_bytes();
+        self.call(BasicConsume { queue, consumer_tag: queue, ..Default::default() }, BasicConsumeOk::ID);
+    }
+
+    /// The frames of a publish.
+    pub fn frames(&self, publish: BasicPublish, properties: &Properties, body: &[u8]) -> Vec<u8> {
+        let mut frames = Vec::new();
+        publish.encode(self.channel, &mut frames);
+        Content { properties: &properties.to_bytes(), body }.encode(
+            self.channel,
+            self.frame_max,
+            &mut frames,
+        );
+        frames
+    }
+
+    /// The frames of a persistent, mandatory message for a queue.
+    pub fn message(&self, queue: &str, body: &[u8]) -> Vec<u8> {
+        let publish = BasicPublish { routing_key: queue.as_bytes(), mandatory: true, ..Default::default() };
+        self.frames(publish, &Properties { delivery_mode: Some(2), ..Default::default() }, body)
+    }
+
+    #[track_caller]
+    pub fn publish(&mut self, queue: &str, body: &[u8]) {
+        self.write(&self.message(queue, body)).unwrap();
+    }
+
+    /// The next frame, which must fit the agreed size: its kind, channel and payload.
+    pub fn read_frame(&mut self) -> io::Result<(FrameKind, u16, Vec<u8>)> {
+        let mut bytes = vec![0; FRAME_OVERHEAD_BYTES];
+        self.socket.read_exact(&mut bytes)?;
+        let size = FRAME_OVERHEAD_BYTES + u32::from_be_bytes(bytes[3..7].try_into().unwrap()) as usize;
+        assert!(size <= self.frame_max as usize, "a frame of {size} bytes, over {}", self.frame_max);
+        bytes.extend(vec![0; size - FRAME_OVERHEAD_BYTES]);
+        self.socket.read_exact(&mut bytes[FRAME_OVERHEAD_BYTES..])?;
+        let frame = Frame::parse(&mut &bytes[..], self.frame_max).unwrap().unwrap();
+        Ok((frame.kind, frame.channel, frame.payload.to_vec()))
+    }
+
+    /// The next method, skipping heartbeats.
+    pub fn try_receive(&mut self) -> io::Result<Incoming> {
+        let (channel, payload) = self.read_payload(FrameKind::Method)?;
+        let mut incoming = Incoming { channel, payload, ..Default::default() };
+        if let Method::BasicDeliver(_) | Method::BasicGetOk(_) | Method::BasicReturn(_) = incoming.method() {
+            let (_, header) = self.read_payload(FrameKind::Header)?;
+            let header = ContentHeader::parse(&header).unwrap();
+            incoming.properties = header.properties.to_vec();
+            while (incoming.body.len() as u64) < header.body_size {
+                incoming.body.extend(self.read_payload(FrameKind::Body)?.1);
+            }
+        }
+        Ok(incoming)
+    }
+
+    #[track_caller]
+    pub fn receive(&mut self) -> Incoming {
+        self.try_receive().expect("a method from the broker")
+    }
+
+    #[track_caller]
+    pub fn expect(&mut self, method: MethodId) -> Incoming {
+        let incoming = self.receive();
+        assert!(incoming.method().id() == method, "expected {method:?}, got {incoming:?}");
+        incoming
+    }
+
+    /// Checks that the channel is closed and the connection is not, by opening the channel again.
+    #[track_caller]
+    pub fn channel_closed(&mut self) -> Closed {
+        let closed = self.expect(ChannelClose::ID).closed().unwrap();
+        self.send(ChannelCloseOk {});
+        self.open_channel(self.channel);
+        closed
+    }
+
+    /// Checks that the broker says why it closes the connection, and then hangs up.
+    #[track_caller]
+    pub fn connection_closed(&mut self) -> Closed {
+        let closed = self.expect(ConnectionClose::ID).closed().unwrap();
+        self.channel = 0;
+        // After a framing error the broker need not wait for this.
+        let _ = self.try_send(ConnectionCloseOk {});
+        self.read_to_hangup();
+        closed
+    }
+
+    /// All that comes until the broker hangs up.
+    #[track_caller]
+    pub fn read_to_hangup(&mut self) -> Vec<u8> {
+        let mut rest = Vec::new();
+        if let Err(error) = self.socket.read_to_end(&mut rest) {
+            assert_eq!(error.kind(), io::ErrorKind::ConnectionReset, "the broker did not hang up");
+        }
+        rest
+    }
+
+    fn read_payload(&mut self, expected: FrameKind) -> io::Result<(u16, Vec<u8>)> {
+        loop {
+            let (kind, channel, payload) = self.read_frame()?;
+            if kind != FrameKind::Heartbeat {
+                assert_eq!(kind, expected);
+                return Ok((channel, payload));
+            }
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! What users see of the real `leveret-broker`. Build it first: `cargo build --bin leveret-broker`.
+//!
+//! With `LEVERET_TEST_AMQP_ADDRESS=IP:PORT`, the tests in `protocol` go to that broker, which checks the
+//! tests themselves. RabbitMQ 4.2.5 passes them. What Leveret does otherwise on purpose is in `departures`.
+
+mod cluster;
+mod departures;
+mod http;
+mod node;
+mod protocol;
