@@ -10,10 +10,11 @@ use std::time::Duration;
 
 const PERSISTENT: u8 = 1;
 const HAS_TTL: u8 = 2;
+const DEAD_LETTERED: u8 = 4;
 const FIXED_BYTES: usize = 8;
 const OFFSET_BYTES: usize = 4;
 
-/// Properties and body are kept as received; the last three fields repeat what a queue needs of them.
+/// Properties and body are kept as received; the other fields repeat what a queue needs of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Message<'a> {
     /// At most 255 bytes, as is the routing key.
@@ -24,6 +25,8 @@ pub struct Message<'a> {
     pub persistent: bool,
     pub priority: u8,
     pub ttl: Option<Duration>,
+    /// The broker published it, so its `x-death` header is a true history.
+    pub dead_lettered: bool,
 }
 
 /// One to [`Batch::MAX_MESSAGES`] messages. Cloning shares the buffer.
@@ -99,7 +102,16 @@ impl Batch {
         let (routing_key, rest) = rest.split_at(fixed[3].into());
         let (properties, body) = rest.split_at(u32::from_le_bytes(array(&fixed[4..])) as usize);
         let persistent = fixed[0] & PERSISTENT != 0;
-        Message { exchange, routing_key, properties, body, persistent, priority: fixed[1], ttl }
+        Message {
+            exchange,
+            routing_key,
+            properties,
+            body,
+            persistent,
+            priority: fixed[1],
+            ttl,
+            dead_lettered: fixed[0] & DEAD_LETTERED != 0,
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Message<'_>> {
@@ -153,7 +165,9 @@ impl BatchBuilder {
         self.reserve(FIXED_BYTES + 8 + parts.iter().map(|part| part.len()).sum::<usize>());
         self.starts.push(self.bytes.len() as u32);
         let short = |part: &[u8]| u8::try_from(part.len()).expect("a short string fits 255 bytes");
-        let flags = u8::from(message.persistent) * PERSISTENT + u8::from(message.ttl.is_some()) * HAS_TTL;
+        let flags = u8::from(message.persistent) * PERSISTENT
+            + u8::from(message.ttl.is_some()) * HAS_TTL
+            + u8::from(message.dead_lettered) * DEAD_LETTERED;
         let [a, b, c, d] = (message.properties.len() as u32).to_le_bytes();
         let (exchange, routing_key) = (short(message.exchange), short(message.routing_key));
         self.bytes.extend_from_slice(&[flags, message.priority, exchange, routing_key, a, b, c, d]);

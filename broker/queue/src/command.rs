@@ -126,6 +126,17 @@ pub struct Counts {
     pub consumers: u64,
 }
 
+/// What has happened in a queue's life so far, in messages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Totals {
+    pub published: u64,
+    pub delivered: u64,
+    pub acknowledged: u64,
+    pub requeued: u64,
+    /// Rejected, expired, pushed out or over the delivery limit, with or without a place to go.
+    pub died: u64,
+}
+
 /// Messages of one batch on their way to one consumer, numbered on from `first`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Parcel {

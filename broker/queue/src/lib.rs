@@ -1,11 +1,38 @@
 //! The one queue state machine, shared by classic and quorum queues. No I/O and no clock.
+//!
+//! [`Queue::apply`] takes a [`Command`] and gives a [`Reply`]; the same commands give the same state
+//! on every replica. Messages come in a [`Batch`], which `bodies` keeps whole, while paged indexes say
+//! where each message stands: `enqueue` makes it ready, `dispatch` hands it to one of the
+//! `consumers`, and `settle`, `expiry` and `dead_letter` end its stay. A leader then collects
+//! deliveries through `feed`. `residence` and `transfer` deal with memory, disk and other nodes, and
+//! never change a result.
 
 mod batch;
+mod bodies;
 mod command;
+mod consumers;
+mod dead_letter;
+mod dispatch;
+mod enqueue;
+mod entry;
+mod expiry;
+mod feed;
+mod history;
 mod id;
+mod queue;
+mod residence;
 mod settings;
+mod settle;
+#[cfg(test)]
+mod tests;
+mod transfer;
 
 pub use batch::{Batch, BatchBuilder, Message, Picks};
 pub use command::*;
+pub use dead_letter::{Letter, MAX_STUCK_DEAD_LETTERS};
+pub use feed::Notice;
+pub use history::{Obituary, Reason};
 pub use id::{ConsumerId, NodeId, QueueId, Timestamp};
+pub use queue::{Context, Payload, Queue};
 pub use settings::{DeadLetter, Overflow, Settings};
+pub use transfer::{Piece, Progress};

@@ -24,6 +24,13 @@ pub struct Settings {
     pub consumer_timeout: Option<Duration>,
 }
 
+impl Settings {
+    pub fn allows(&self, ready: u64, ready_bytes: u64) -> bool {
+        self.max_length.is_none_or(|limit| ready <= limit)
+            && self.max_length_bytes.is_none_or(|limit| ready_bytes <= limit)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Overflow {
     #[default]

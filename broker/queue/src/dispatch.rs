@@ -1,0 +1,102 @@
+//! Hands ready messages to consumers, in turn.
+
+use crate::entry::Held;
+use crate::queue::STEP;
+use crate::{ConsumerId, Context, DeliveryNumber, Queue, Reply, credit_cost};
+use leveret_pages::{Result, Store};
+use smallvec::SmallVec;
+
+/// A consumer's share of one step.
+struct Share {
+    id: ConsumerId,
+    room: u64,
+    credit: i64,
+    taken: SmallVec<[Held; 2]>,
+}
+
+impl Queue {
+    /// Returns whether it stopped at an expired message.
+    pub(crate) fn dispatch(&mut self, cx: &mut Context) -> Result<bool> {
+        while !self.ready.is_empty() {
+            let mut shares = self.next_shares();
+            if shares.is_empty() {
+                break;
+            }
+            let (mut turn, mut dealt, mut expired) = (0, 0, false);
+            let (mut open, now) = (shares.len(), cx.now);
+            self.take_ready(cx.store, |message, _| {
+                expired = message.1.deadline().is_some_and(|deadline| deadline < now);
+                if expired || open == 0 || dealt == STEP {
+                    return false;
+                }
+                let share = &mut shares[turn];
+                share.taken.push(message);
+                share.room -= 1;
+                share.credit -= i64::from(credit_cost(message.1.body_bytes as usize));
+                if share.room == 0 || share.credit <= 0 {
+                    shares[turn..open].rotate_left(1);
+                    open -= 1;
+                } else {
+                    turn += 1;
+                }
+                turn = if turn < open { turn } else { 0 };
+                dealt += 1;
+                true
+            })?;
+            shares[..open].rotate_left(turn);
+            for share in &shares {
+                self.hold(cx.store, share.id, &share.taken)?;
+                self.core.consumers.update(share.id, |consumer| consumer.credit = share.credit);
+            }
+            if expired {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The consumers of the highest priority that has room, in turn, and no more than there are messages.
+    fn next_shares(&mut self) -> SmallVec<[Share; 2]> {
+        let consumers = &mut self.core.consumers;
+        let mut ids = SmallVec::<[ConsumerId; 8]>::new();
+        if self.core.settings.single_active_consumer {
+            ids.extend(consumers.single_active());
+        } else {
+            let mut priority = None;
+            while ids.len() < self.ready.len().min(STEP)
+                && let Some((its_priority, id)) = consumers.next_turn(priority)
+            {
+                priority = Some(its_priority);
+                ids.push(id);
+            }
+        }
+        let share = |id| {
+            let consumer = consumers.holder(id);
+            Share { id, room: consumer.room(), credit: consumer.credit, taken: SmallVec::new() }
+        };
+        ids.into_iter().map(share).collect()
+    }
+
+    pub(crate) fn get(&mut self, cx: &mut Context, id: ConsumerId, number: DeliveryNumber) -> Result<Reply> {
+        self.core.last_used = cx.now;
+        let mut head = None;
+        self.take_ready(cx.store, |message, _| head.is_none() && head.replace(message).is_none())?;
+        let Some(message) = head else { return Ok(Reply::Empty) };
+        self.core.consumers.holder(id).next_number = number;
+        self.hold(cx.store, id, &[message])?;
+        Ok(Reply::Counts(self.counts()))
+    }
+
+    fn hold(&mut self, store: &mut dyn Store, id: ConsumerId, messages: &[Held]) -> Result<()> {
+        if messages.is_empty() {
+            return Ok(());
+        }
+        let consumer = self.core.consumers.holder(id);
+        let (slot, first, count) = (consumer.slot, consumer.next_number, messages.len() as u64);
+        consumer.next_number += count;
+        consumer.unacked += count;
+        self.core.totals.delivered += count;
+        self.feed.note_assigned(id, first);
+        self.held.extend(store, (first..).zip(messages).map(|(number, message)| ((slot, number), *message)))
+    }
+}

@@ -1,0 +1,56 @@
+//! What a queue's indexes know of a message.
+
+use crate::{Batch, Timestamp};
+use leveret_pages::Value;
+use serde::{Deserialize, Serialize};
+
+/// Orders a queue: priority first, then arrival. A message keeps it for life, so a requeue needs
+/// no search. The low bits are its batch's number and its index in that batch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct MessageId(u64);
+
+pub(crate) type BatchNumber = u64;
+
+const INDEX_BITS: u32 = Batch::MAX_MESSAGES.ilog2();
+const RANK_SHIFT: u32 = 56;
+
+impl MessageId {
+    pub const FIRST: Self = Self(0);
+
+    /// Rank 0 is served first.
+    pub fn new(rank: u8, batch: BatchNumber, index: usize) -> Self {
+        Self(u64::from(rank) << RANK_SHIFT | batch << INDEX_BITS | index as u64)
+    }
+
+    pub fn batch(self) -> BatchNumber {
+        (self.0 & ((1 << RANK_SHIFT) - 1)) >> INDEX_BITS
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize % Batch::MAX_MESSAGES
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    /// Zero: never.
+    pub deadline: Timestamp,
+    pub body_bytes: u32,
+    /// Deliveries that ended without an acknowledgement.
+    pub attempts: u32,
+    pub persistent: bool,
+}
+
+impl Entry {
+    pub fn deadline(&self) -> Option<Timestamp> {
+        (self.deadline.0 != 0).then_some(self.deadline)
+    }
+}
+
+impl Value for Entry {}
+
+/// A delivery that has not been settled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Held(pub MessageId, pub Entry);
+
+impl Value for Held {}

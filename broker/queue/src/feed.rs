@@ -1,0 +1,117 @@
+//! Turns assigned messages into parcels. Only a leader does this, and it can do it again from the
+//! state alone, so a delivery that was lost on its way to another node needs no record.
+
+use crate::entry::{BatchNumber, Held};
+use crate::{ConsumerId, DeliveryNumber, NodeId, Parcel, Picks, Queue};
+use leveret_pages::{Result, Store};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Notice {
+    Parcel(Parcel),
+    /// The queue does not know this consumer, or no longer.
+    Lost(ConsumerId),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Feed {
+    pub is_on: bool,
+    /// Consumers with deliveries that are not sent yet, from this number on. May repeat one.
+    unsent: Vec<(ConsumerId, DeliveryNumber)>,
+    pub lost: Vec<ConsumerId>,
+}
+
+impl Feed {
+    pub fn note_assigned(&mut self, id: ConsumerId, first: DeliveryNumber) {
+        if self.is_on && self.unsent.last().is_none_or(|(last, _)| *last != id) {
+            self.unsent.push((id, first));
+        }
+    }
+}
+
+/// A parcel before its batch is loaded.
+struct Run {
+    first: DeliveryNumber,
+    batch: BatchNumber,
+    picks: Picks,
+    attempts: u32,
+}
+
+impl Queue {
+    pub fn set_feeding(&mut self, is_on: bool) {
+        if !is_on {
+            self.feed = Feed::default();
+        }
+        self.feed.is_on = is_on;
+    }
+
+    /// Feeds a node's consumers again, each from the first delivery that the node lacks.
+    pub fn resume(&mut self, node: NodeId, cursors: &[(ConsumerId, DeliveryNumber)]) {
+        self.feed.unsent.retain(|(id, _)| id.node != node);
+        for &(id, next) in cursors {
+            match self.core.consumers.get(id) {
+                Some(_) => self.feed.unsent.push((id, next)),
+                None => self.feed.lost.push(id),
+            }
+        }
+    }
+
+    /// Gives out what is new since the last call. Nodes that do not listen catch up by [`Self::resume`].
+    pub fn take_notices(
+        &mut self,
+        store: &mut dyn Store,
+        listens: impl Fn(NodeId) -> bool,
+        mut send: impl FnMut(NodeId, Notice),
+    ) -> Result<()> {
+        let mut unsent = std::mem::take(&mut self.feed.unsent);
+        unsent.sort_unstable();
+        unsent.dedup_by_key(|(id, _)| *id);
+        let mut finished = SmallVec::<[BatchNumber; 8]>::new();
+        for (consumer, from) in unsent.drain(..).filter(|(id, _)| listens(id.node)) {
+            for Run { first, batch: number, picks, attempts } in self.runs(store, consumer, from)? {
+                let batch = self.bodies.load(store, number)?;
+                if picks.contains(batch.count() - 1) {
+                    finished.push(number);
+                }
+                let redelivered = attempts > 0 || number < self.core.doubtful_below;
+                send(
+                    consumer.node,
+                    Notice::Parcel(Parcel { consumer, first, batch, picks, attempts, redelivered }),
+                );
+            }
+        }
+        self.feed.unsent = unsent;
+        finished.into_iter().for_each(|number| self.bodies.uncache(number));
+        let consumers = &self.core.consumers;
+        let lost = self.feed.lost.drain(..).filter(|id| listens(id.node) && consumers.get(*id).is_none());
+        lost.for_each(|id| send(id.node, Notice::Lost(id)));
+        Ok(())
+    }
+
+    fn runs(
+        &self,
+        store: &mut dyn Store,
+        id: ConsumerId,
+        from: DeliveryNumber,
+    ) -> Result<SmallVec<[Run; 4]>> {
+        let mut runs = SmallVec::<[Run; 4]>::new();
+        let Some(slot) = self.core.consumers.get(id).map(|consumer| consumer.slot) else { return Ok(runs) };
+        let mut expected = from;
+        self.held.scan(store, (slot, from), |(its_slot, number), &Held(message, entry)| {
+            if its_slot != slot {
+                return false;
+            }
+            let (batch, index, attempts) = (message.batch(), message.index(), entry.attempts);
+            let continues =
+                |run: &Run| (run.batch, run.attempts) == (batch, attempts) && run.picks.0 >> index == 0;
+            match runs.last_mut() {
+                Some(run) if number == expected && continues(run) => run.picks.add(index),
+                _ => runs.push(Run { first: number, batch, picks: Picks(1 << index), attempts }),
+            }
+            expected = number + 1;
+            true
+        })?;
+        Ok(runs)
+    }
+}

@@ -1,0 +1,101 @@
+//! How a delivery ends: acknowledged, rejected, or back in its place.
+
+use crate::entry::Held;
+use crate::queue::STEP;
+use crate::{ConsumerId, Context, DeliveryNumber, NodeId, Queue, Reason, Verdict};
+use leveret_pages::Result;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+impl Queue {
+    pub(crate) fn settle(
+        &mut self,
+        cx: &mut Context,
+        id: ConsumerId,
+        numbers: Range<DeliveryNumber>,
+        verdict: Verdict,
+    ) -> Result<()> {
+        self.take_held(cx, id, numbers, |queue, cx, messages| match verdict {
+            Verdict::Ack => {
+                queue.core.totals.acknowledged += messages.len() as u64;
+                queue.forget(cx.store, messages.iter().map(Held::ending))
+            }
+            Verdict::Reject => queue.dead_letter(cx, messages, Reason::Rejected),
+            Verdict::Requeue => queue.requeue(cx, messages),
+        })
+    }
+
+    fn requeue(&mut self, cx: &mut Context, messages: &mut [Held]) -> Result<()> {
+        messages.iter_mut().for_each(|Held(_, entry)| entry.attempts = entry.attempts.saturating_add(1));
+        self.core.totals.requeued += messages.len() as u64;
+        let limit = self.core.settings.delivery_limit.unwrap_or(u32::MAX);
+        let (spent, again): (Vec<Held>, Vec<Held>) =
+            messages.iter().partition(|message| message.1.attempts > limit);
+        self.dead_letter(cx, &spent, Reason::DeliveryLimit)?;
+        self.make_ready(cx.store, again.into_iter())
+    }
+
+    fn take_held(
+        &mut self,
+        cx: &mut Context,
+        id: ConsumerId,
+        numbers: Range<DeliveryNumber>,
+        mut then: impl FnMut(&mut Self, &mut Context, &mut [Held]) -> Result<()>,
+    ) -> Result<()> {
+        let Some(slot) = self.core.consumers.get(id).map(|consumer| consumer.slot) else { return Ok(()) };
+        let wanted = numbers.end.saturating_sub(numbers.start).min(STEP as u64);
+        let mut step = SmallVec::<[Held; 4]>::with_capacity(wanted as usize);
+        loop {
+            self.held.take_from(cx.store, (slot, numbers.start), |key, message| {
+                let taken = step.len() < STEP && key < (slot, numbers.end);
+                if taken {
+                    step.push(*message);
+                }
+                taken
+            })?;
+            self.core.consumers.update(id, |consumer| consumer.unacked -= step.len() as u64);
+            then(self, cx, &mut step)?;
+            if step.len() < STEP {
+                return Ok(());
+            }
+            step.clear();
+        }
+    }
+
+    pub(crate) fn cancel(&mut self, cx: &Context, id: ConsumerId) {
+        if self.core.consumers.cancel(id) {
+            self.core.last_used = cx.now;
+        }
+    }
+
+    pub(crate) fn detach(&mut self, cx: &mut Context, id: ConsumerId, unsent: DeliveryNumber) -> Result<()> {
+        self.cancel(cx, id);
+        self.settle(cx, id, 0..unsent, Verdict::Requeue)?;
+        self.take_held(cx, id, unsent..u64::MAX, |queue, cx, messages| {
+            queue.make_ready(cx.store, messages.iter().copied())
+        })
+    }
+
+    /// Detaches the consumers of one node, or of all.
+    pub(crate) fn evict(&mut self, cx: &mut Context, node: Option<NodeId>) -> Result<()> {
+        let ids: Vec<_> =
+            self.core.consumers.ids().filter(|id| node.is_none_or(|node| node == id.node)).collect();
+        for id in ids {
+            self.detach(cx, id, u64::MAX)?;
+            self.core.consumers.suspect(id.node, false);
+            self.feed.lost.push(id);
+        }
+        node.into_iter().for_each(|node| self.core.consumers.suspect(node, false));
+        Ok(())
+    }
+
+    /// The nodes that have consumers here, and whether each is suspected.
+    pub fn consumer_nodes(&self) -> Vec<(NodeId, bool)> {
+        let consumers = &self.core.consumers;
+        let mut nodes: Vec<_> =
+            consumers.ids().map(|id| id.node).chain(consumers.suspected_nodes()).collect();
+        nodes.sort();
+        nodes.dedup();
+        nodes.into_iter().map(|node| (node, consumers.is_suspected(node))).collect()
+    }
+}
