@@ -1,0 +1,64 @@
+//! How a resource names its Cluster and its object on the broker.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Placement {
+    /// The Cluster, in this namespace.
+    #[schemars(extend("x-kubernetes-validations" = [immutable("clusterRef")]))]
+    pub cluster_ref: ClusterRef,
+    /// The virtual host, which must exist on the broker.
+    #[serde(default = "default_vhost")]
+    #[schemars(length(min = 1, max = 255), extend("x-kubernetes-validations" = [immutable("vhost")]))]
+    pub vhost: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ClusterRef {
+    #[schemars(length(min = 1, max = 63))]
+    pub name: String,
+}
+
+/// What becomes of the object on the broker when its resource is deleted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum DeletionPolicy {
+    #[default]
+    DeleteIfUnused,
+    Retain,
+    Delete,
+}
+
+/// An AMQP field table, whose values may have any type.
+pub type Arguments = serde_json::Map<String, Value>;
+
+pub(crate) fn arguments_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+fn default_vhost() -> String {
+    "/".to_owned()
+}
+
+pub(crate) fn yes() -> bool {
+    true
+}
+
+/// The rule for a field that always has a value.
+pub(crate) fn immutable(field: &str) -> Value {
+    json!({"rule": "self == oldSelf", "message": format!("{field} cannot change: make a new resource")})
+}
+
+/// The rule, on the parent, for a field that may be absent.
+pub(crate) fn immutable_optional(field: &str) -> Value {
+    json!({
+        "rule": format!("has(self.{field}) ? has(oldSelf.{field}) && self.{field} == oldSelf.{field} : !has(oldSelf.{field})"),
+        "message": format!("{field} cannot change: make a new resource"),
+    })
+}
+
+pub(crate) fn unreserved_name() -> Value {
+    json!({"rule": "!self.startsWith('amq.')", "message": "names that start with amq. belong to the broker"})
+}
