@@ -71,9 +71,7 @@ impl<Q: QueueKey> Table<Q> {
             None => return false,
         }
         while let Some(name) = route.matches.exchanges.pop() {
-            if name.is_empty() {
-                self.pass_default(keys, &mut route.matches);
-            } else if let Some(next) = self.exchanges.get(name.as_bytes())
+            if let Some(next) = self.exchanges.get(name.as_bytes())
                 && !first.is_some_and(|first| Arc::ptr_eq(first, next))
                 && route.visited.insert(Arc::as_ptr(next).addr())
             {
