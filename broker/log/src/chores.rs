@@ -203,7 +203,7 @@ impl Planner {
         let (tick, during) = segment.watch.still_since;
         let (still_ticks, still_rolls) = (self.ticks - tick, current.0 - during.0);
         let size = u64::from(segment.end).clamp(self.segment_bytes, 4 * self.segment_bytes);
-        let nearly_empty = segment.pinned_bytes <= size / 16 ;
+        let nearly_empty = segment.pinned_bytes <= size / 16;
         let sparse = segment.pinned_bytes <= size / 4;
         (nearly_empty && (still_ticks >= 5 || still_rolls >= 8))
             || (sparse && (still_ticks >= 60 || (load <= Load::Quiet && still_ticks >= 2)))

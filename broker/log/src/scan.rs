@@ -7,6 +7,9 @@ use crate::{Disk, Error, FileName, Place, Position, SegmentId};
 
 const WINDOW_BYTES: usize = 256 << 10;
 
+/// A verified frame, with its payload.
+type Scanned<'a> = (Header, Place, &'a [u8]);
+
 pub(crate) struct Scan<'a> {
     disk: &'a dyn Disk,
     salt: Salt,
@@ -24,8 +27,8 @@ impl<'a> Scan<'a> {
         Self { disk, salt, segment, offset: 0, limit, window: Vec::new(), window_start: 0 }
     }
 
-    /// The next frame and its payload, or `None` at the first thing that is no valid frame.
-    pub fn next_frame(&mut self) -> Result<Option<(Header, Place, &[u8])>, Error> {
+    /// The next frame, or `None` at the first thing that is no valid frame.
+    pub fn next_frame(&mut self) -> Result<Option<Scanned<'_>>, Error> {
         let Some(header) = Header::peek(self.bytes(self.offset, HEADER_BYTES)?) else { return Ok(None) };
         let place = Place { segment: self.segment, offset: self.offset, len: header.len };
         let (salt, framed_len) = (self.salt, place.framed_len() as usize);
