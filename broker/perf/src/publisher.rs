@@ -1,0 +1,138 @@
+use std::io::{BufWriter, Write};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use leveret_amqp::method::ConfirmSelect;
+use leveret_amqp::{Content, FRAME_OVERHEAD_BYTES, FrameKind, Method};
+
+use crate::Load;
+use crate::confirms::Confirms;
+use crate::connection::{CHANNEL, Connection, WRITE_BYTES, Writer, unexpected};
+use crate::progress::{POLL, Progress};
+use crate::stamp::{STAMP_BYTES, Stamp};
+use crate::topology::{Route, Topology, routes};
+
+/// Roughly what a broker keeps for a message besides its body.
+const MESSAGE_OVERHEAD_BYTES: u64 = 64;
+
+/// The messages of every route, encoded in advance. On the wire each is its head, a stamp and the tail.
+pub(crate) struct Templates {
+    heads: Vec<(Route, Vec<u8>)>,
+    tail: Vec<u8>,
+}
+
+impl Templates {
+    pub fn new(topology: &Topology, frame_max: u32) -> Result<Self> {
+        // Random bytes, so that no broker gains by compression.
+        let mut body = vec![0; topology.load.size as usize];
+        rand::fill(&mut body[..]);
+        let (mut heads, mut frames, mut body_start) = (Vec::new(), Vec::new(), 0);
+        for route in routes(&topology.load) {
+            let content = Content { properties: &topology.properties(route)?, body: &body };
+            frames.clear();
+            content.encode(CHANNEL, frame_max, &mut frames);
+            // The end marker is the one byte of a frame's overhead that follows its payload.
+            body_start = content.header_frame_bytes() + FRAME_OVERHEAD_BYTES - 1;
+            heads.push((route, [&topology.publish_frame(route), &frames[..body_start]].concat()));
+        }
+        Ok(Self { heads, tail: frames.split_off(body_start + STAMP_BYTES) })
+    }
+}
+
+pub(crate) struct Publisher<'a> {
+    pub connection: Connection,
+    load: &'a Load,
+    id: u16,
+    sent: u64,
+    confirms: Confirms,
+}
+
+impl<'a> Publisher<'a> {
+    pub fn new(mut connection: Connection, load: &'a Load, id: u16) -> Result<Self> {
+        if load.confirm_window > 0 {
+            connection.call(ConfirmSelect::default())?;
+        }
+        Ok(Self { connection, load, id, sent: 0, confirms: Confirms::default() })
+    }
+
+    /// Publishes its share of the load, waits for the confirms, and returns how many it sent.
+    pub fn run(mut self, templates: &Templates, progress: &Progress, has_consumers: bool) -> Result<u64> {
+        let load = self.load;
+        let socket = self.connection.socket.try_clone()?;
+        let mut out = BufWriter::with_capacity(WRITE_BYTES, Writer(&socket));
+        let longest_head = templates.heads.iter().map(|(_, head)| head.len()).max().unwrap_or(0);
+        let per_write = (WRITE_BYTES / (longest_head + STAMP_BYTES + templates.tail.len())).max(1) as u64;
+        let max_backlog =
+            (u64::from(load.max_backlog_mib) << 20) / (u64::from(load.size) + MESSAGE_OVERHEAD_BYTES);
+        let mut heads = templates.heads.iter().cycle();
+        while let Some(wanted) = self.wanted(progress) {
+            if has_consumers && progress.backlog() > max_backlog {
+                thread::sleep(POLL);
+                continue;
+            }
+            let count = wanted.min(per_write).min(self.await_window()?);
+            let sent_nanos = if load.rate.is_some() { progress.nanos() } else { 0 };
+            for (sequence, (route, head)) in (self.sent..self.sent + count).zip(&mut heads) {
+                out.write_all(head)?;
+                out.write_all(&Stamp { flow: route.flow(load, self.id), sequence, sent_nanos }.to_bytes())?;
+                out.write_all(&templates.tail)?;
+            }
+            out.flush()?;
+            self.sent += count;
+            progress.add_due(count * load.copies());
+        }
+        while load.confirm_window > 0 && self.confirms.count() < self.sent {
+            self.read_confirms()?;
+        }
+        self.connection.close().map(|()| self.sent)
+    }
+
+    /// How many messages to send now, after waiting for their time; or none ever again.
+    fn wanted(&self, progress: &Progress) -> Option<u64> {
+        let (load, elapsed) = (self.load, progress.start.elapsed());
+        let (id, publishers) = (u64::from(self.id), u64::from(load.publishers));
+        // The publishers take the messages of the whole load in turn.
+        let unsent_of = |total: u64| total.saturating_sub(id).div_ceil(publishers).saturating_sub(self.sent);
+        let left = match load.messages {
+            _ if progress.is_over() => 0,
+            Some(total) => unsent_of(total),
+            None if elapsed < load.duration => u64::MAX,
+            None => 0,
+        };
+        if left == 0 {
+            return None;
+        }
+        let Some(rate) = load.rate.map(f64::from) else { return Some(left) };
+        let next = Duration::from_secs_f64((self.sent * publishers + id) as f64 / rate);
+        thread::sleep(next.saturating_sub(elapsed).min(POLL));
+        let scheduled = (progress.start.elapsed().as_secs_f64() * rate) as u64 + 1;
+        Some(unsent_of(scheduled).min(left))
+    }
+
+    /// Returns the room in the confirm window, once there is some.
+    fn await_window(&mut self) -> Result<u64> {
+        let window = u64::from(self.load.confirm_window);
+        if window == 0 {
+            return Ok(u64::MAX);
+        }
+        while self.sent - self.confirms.count() == window {
+            self.read_confirms()?;
+        }
+        Ok(window - (self.sent - self.confirms.count()))
+    }
+
+    fn read_confirms(&mut self) -> Result<()> {
+        self.connection.await_input()?;
+        self.connection.frames(|frame| {
+            if frame.kind == FrameKind::Heartbeat {
+                return Ok(());
+            }
+            ensure!(frame.kind == FrameKind::Method, "the broker sent a message to a publisher");
+            match Method::parse(frame.payload)? {
+                Method::BasicAck(ack) => self.confirms.record(ack, self.sent),
+                other => Err(unexpected(&other)),
+            }
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! The benchmark behind `make bench`: the same rows against Leveret and RabbitMQ, in one run.
+//!
+//! `rows` lists what is measured, by the procedures in `throughput` and `footprint`. Each row gets a
+//! new `deployment` of each broker in turn, set up by `leveret` or `rabbitmq`, and yields `figure`s.
+
+mod deployment;
+mod figure;
+mod footprint;
+mod leveret;
+mod machine;
+mod rabbitmq;
+mod rows;
+mod throughput;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use deployment::Broker;
+use figure::Figure;
+use rows::{Procedure, Row};
+
+/// Measure Leveret against RabbitMQ, and print the figures as Markdown
+#[derive(Parser)]
+#[command(bin_name = "scripts/bench")]
+struct Options {
+    /// Rows, or groups of them
+    #[arg(value_name = "NAME", default_values = ["loads", "footprint"], value_parser = PossibleValuesParser::new(rows::names()))]
+    names: Vec<String>,
+    /// Measure one broker alone
+    #[arg(long, value_parser = ["leveret", "rabbitmq"])]
+    only: Option<String>,
+    /// Leave RabbitMQ out of the backlog rows, each of which takes it many minutes
+    #[arg(long)]
+    quick: bool,
+    /// The number of messages in a backlog
+    #[arg(long, default_value_t = 5_000_000, value_parser = clap::value_parser!(u64).range(1..1 << 32))]
+    backlog: u64,
+    /// How long a broker rests before its settled memory or disk is read
+    #[arg(long, default_value_t = 10)]
+    settle_seconds: u16,
+    /// The program leveret-broker
+    #[arg(long, env = "BENCH_LEVERET", required_unless_present = "only", required_if_eq("only", "leveret"))]
+    leveret: Option<PathBuf>,
+    /// A conda environment that holds rabbitmq-server
+    #[arg(
+        long,
+        env = "BENCH_RABBITMQ",
+        required_unless_present = "only",
+        required_if_eq("only", "rabbitmq")
+    )]
+    rabbitmq: Option<PathBuf>,
+    /// Where the brokers keep their data, on a real disk
+    #[arg(long, env = "BENCH_DATA")]
+    data: PathBuf,
+}
+
+impl Options {
+    /// Leveret, then RabbitMQ.
+    fn brokers(&self, row: &Row) -> [Option<Broker>; 2] {
+        let wanted = |name| self.only.as_ref().is_none_or(|only| only == name);
+        let is_too_slow = self.quick && matches!(row.procedure, Procedure::Backlog { .. });
+        [
+            self.leveret.clone().filter(|_| wanted("leveret")).map(Broker::Leveret),
+            self.rabbitmq.clone().filter(|_| wanted("rabbitmq") && !is_too_slow).map(Broker::RabbitMq),
+        ]
+    }
+
+    fn settle(&self) {
+        std::thread::sleep(Duration::from_secs(self.settle_seconds.into()));
+    }
+}
+
+fn main() -> ExitCode {
+    match run(&Options::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("bench: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(options: &Options) -> Result<()> {
+    machine::prepare(&options.data)?;
+    println!("{}", machine::describe()?);
+    let (mut heading, mut failed) = ("", Vec::new());
+    for row in rows::select(&options.names) {
+        let [leveret, rabbitmq] = options.brokers(row).map(|broker| {
+            let Some(broker) = broker else { return Vec::new() };
+            measure(row, &broker, options).unwrap_or_else(|error| {
+                let failure = format!("{} on {broker}", row.name);
+                eprintln!("bench: {failure}: {error:#}");
+                failed.push(failure);
+                Vec::new()
+            })
+        });
+        if heading != row.heading() {
+            heading = row.heading();
+            println!("\n| {heading} | Leveret | RabbitMQ | Ratio | Target | |\n|---|--:|--:|--:|--:|---|");
+        }
+        print!("{}", figure::table_rows(row.name, &leveret, &rabbitmq));
+    }
+    ensure!(failed.is_empty(), "these rows failed: {}", failed.join(", "));
+    Ok(())
+}
+
+fn measure(row: &Row, broker: &Broker, options: &Options) -> Result<Vec<Figure>> {
+    match row.procedure {
+        Procedure::Rate { nodes, load, target } => throughput::rate(broker, options, nodes, load, target),
+        Procedure::Latency => throughput::latency(broker, options),
+        Procedure::Idle => footprint::idle(broker, options),
+        Procedure::Connections => footprint::connections(broker, options),
+        Procedure::Queues => footprint::queues(broker, options),
+        Procedure::Backlog { load, restart } => footprint::backlog(broker, options, load, restart),
+    }
+}
