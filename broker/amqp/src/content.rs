@@ -1,7 +1,6 @@
 //! The frames that follow a publish, a delivery, a return or a `get-ok`.
 
-use crate::frame::put_frame;
-use crate::wire::Wire;
+use crate::frame::{FRAME_END, put_frame, put_prefix};
 use crate::{DecodeError, FRAME_OVERHEAD_BYTES, FrameKind};
 
 const BASIC_CLASS: u16 = 60;
@@ -36,7 +35,7 @@ pub struct Content<'a> {
     pub body: &'a [u8],
 }
 
-impl Content<'_> {
+impl<'a> Content<'a> {
     /// The size of the header frame. It cannot be split, so compare it with `frame_max` before sending.
     #[inline]
     pub fn header_frame_bytes(&self) -> usize {
@@ -49,14 +48,29 @@ impl Content<'_> {
     /// If `frame_max` leaves no room for a payload.
     #[inline]
     pub fn encode(&self, channel: u16, frame_max: u32, out: &mut Vec<u8>) {
+        self.encode_around(channel, frame_max, out, |out, piece| out.extend_from_slice(piece));
+    }
+
+    /// Like [`Self::encode`], but leaves each piece of the body to `place`, which need not copy it.
+    #[inline]
+    pub fn encode_around(
+        &self,
+        channel: u16,
+        frame_max: u32,
+        out: &mut Vec<u8>,
+        mut place: impl FnMut(&mut Vec<u8>, &'a [u8]),
+    ) {
         put_frame(FrameKind::Header, channel, out, |out| {
-            BASIC_CLASS.put(out);
-            0u16.put(out);
-            (self.body.len() as u64).put(out);
+            let mut fields = [0; HEADER_FIELDS_BYTES];
+            fields[..2].copy_from_slice(&BASIC_CLASS.to_be_bytes());
+            fields[4..].copy_from_slice(&(self.body.len() as u64).to_be_bytes());
+            out.extend_from_slice(&fields);
             out.extend_from_slice(self.properties);
         });
         for piece in self.body.chunks((frame_max as usize).saturating_sub(FRAME_OVERHEAD_BYTES)) {
-            put_frame(FrameKind::Body, channel, out, |out| out.extend_from_slice(piece));
+            put_prefix(FrameKind::Body, channel, piece.len() as u32, out);
+            place(out, piece);
+            out.push(FRAME_END);
         }
     }
 }

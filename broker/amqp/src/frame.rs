@@ -1,7 +1,7 @@
 //! A frame is a type, a channel, a size, the payload and an end marker.
 
 use crate::DecodeError;
-use crate::wire::Wire;
+use crate::wire::{Wire, fill_sized};
 
 /// What a client sends first.
 pub const PROTOCOL_HEADER: [u8; 8] = *b"AMQP\x00\x00\x09\x01";
@@ -12,7 +12,7 @@ pub const FRAME_OVERHEAD_BYTES: usize = PREFIX_BYTES + 1;
 pub const HEARTBEAT_FRAME: [u8; 8] = [FrameKind::Heartbeat as u8, 0, 0, 0, 0, 0, 0, FRAME_END];
 
 const PREFIX_BYTES: usize = 7;
-const FRAME_END: u8 = 0xce;
+pub(crate) const FRAME_END: u8 = 0xce;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FrameKind {
@@ -73,8 +73,15 @@ pub(crate) fn put_frame(
     out: &mut Vec<u8>,
     payload: impl FnOnce(&mut Vec<u8>),
 ) {
-    (kind as u8).put(out);
-    channel.put(out);
-    crate::wire::put_sized(out, payload);
+    put_prefix(kind, channel, 0, out);
+    fill_sized(out, payload);
     FRAME_END.put(out);
+}
+
+#[inline(always)]
+pub(crate) fn put_prefix(kind: FrameKind, channel: u16, size: u32, out: &mut Vec<u8>) {
+    let mut prefix = [kind as u8; PREFIX_BYTES];
+    prefix[1..3].copy_from_slice(&channel.to_be_bytes());
+    prefix[3..].copy_from_slice(&size.to_be_bytes());
+    out.extend_from_slice(&prefix);
 }

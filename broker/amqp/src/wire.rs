@@ -54,6 +54,12 @@ pub(crate) fn put_long(bytes: &[u8], out: &mut Vec<u8>) {
 #[inline]
 pub(crate) fn put_sized(out: &mut Vec<u8>, content: impl FnOnce(&mut Vec<u8>)) {
     0u32.put(out);
+    fill_sized(out, content);
+}
+
+/// Like [`put_sized`], where `out` already ends in the four bytes.
+#[inline(always)]
+pub(crate) fn fill_sized(out: &mut Vec<u8>, content: impl FnOnce(&mut Vec<u8>)) {
     let start = out.len();
     content(out);
     let length = u32::try_from(out.len() - start).expect("a field or frame is under 4 GiB");

@@ -43,6 +43,11 @@ macro_rules! methods {
                     $(Self::$type(_) => $name,)*
                 }
             }
+
+            #[cfg(test)]
+            pub(crate) fn one_of_each(samples: &mut crate::tests::Samples<'a>) -> Vec<Self> {
+                vec![$($type { $($field: crate::tests::Sample::draw(samples),)* }.into(),)*]
+            }
         }
 
         $(
