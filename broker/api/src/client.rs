@@ -5,15 +5,18 @@ use std::time::Duration;
 
 use futures::{Stream, StreamExt, TryStreamExt};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{Method, RequestBuilder, Response, Url};
+pub use reqwest::Method;
+use reqwest::{RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 use tokio_util::io::StreamReader;
 
 use crate::{
-    Applied, Binding, Claim, Deletion, HEARTBEAT_INTERVAL, ManagedExchange, ManagedQueue, Overview,
-    Permissions, QueueInfo, Refusal, User, WatchEvent,
+    Applied, Binding, Claim, ClusterInfo, Consumer, ConsumerQuery, Deletion, HEARTBEAT_INTERVAL,
+    ManagedExchange, ManagedQueue, Overview, Pause, Permissions, Policy, QueueInfo, Refusal, RefusalKind,
+    Resume, User, Vhost, WatchEvent,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -33,14 +36,16 @@ pub enum Error {
     Transport(#[from] reqwest::Error),
     #[error("the watch broke off")]
     Watch(#[from] LinesCodecError),
-    #[error("the watch sent a line that is no event")]
-    Event(#[from] serde_json::Error),
+    #[error("the broker sent JSON that cannot be read")]
+    Json(#[from] serde_json::Error),
 }
 
 /// Cheap to clone; clones share their connections. It has no `Debug`, for it holds a password.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
+    /// Bears any silence, for calls that bring their own timeout.
+    patient: reqwest::Client,
     base: Url,
     username: String,
     password: String,
@@ -53,12 +58,24 @@ impl Client {
             .ok()
             .filter(|url| url.scheme() == "http")
             .ok_or_else(|| Error::Address(address.to_owned()))?;
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT)
-            .build()?;
-        Ok(Self { http, base, username: username.to_owned(), password: password.to_owned() })
+        let builder = || reqwest::Client::builder().no_proxy().connect_timeout(CONNECT_TIMEOUT);
+        let (http, patient) = (builder().read_timeout(READ_TIMEOUT).build()?, builder().build()?);
+        Ok(Self { http, patient, base, username: username.to_owned(), password: password.to_owned() })
+    }
+
+    /// Any route, given as its segments after `/api`. An empty answer is null.
+    pub async fn call(
+        &self,
+        method: Method,
+        path: &[&str],
+        query: &[(&str, &str)],
+        body: Option<Vec<u8>>,
+        timeout: Duration,
+    ) -> Result<Value, Error> {
+        let request = self.authenticated(self.patient.request(method, self.url(path)?));
+        let request = request.query(query).timeout(timeout).header("content-type", "application/json");
+        let answer = send(request.body(body.unwrap_or_default())).await?.bytes().await?;
+        Ok(if answer.is_empty() { Value::Null } else { serde_json::from_slice(&answer)? })
     }
 
     pub async fn overview(&self) -> Result<Overview, Error> {
@@ -79,6 +96,42 @@ impl Client {
 
     pub async fn put_vhost(&self, name: &str) -> Result<(), Error> {
         send(self.request(Method::PUT, &["vhosts", name])?).await.map(drop)
+    }
+
+    /// Makes the vhost, or replaces its settings.
+    pub async fn put_vhost_with(&self, name: &str, vhost: &Vhost) -> Result<(), Error> {
+        self.put(&["vhosts", name], vhost).await.map(drop)
+    }
+
+    /// Deletes the vhost with all that is in it. With `if_unused`, a queue in use refuses.
+    pub async fn delete_vhost(&self, name: &str, if_unused: bool) -> Result<(), Error> {
+        self.delete(&["vhosts", name], &[("if-unused", if_unused)]).await
+    }
+
+    /// Sets `max-connections` or `max-queues`, or with none lifts the limit.
+    pub async fn set_vhost_limit(&self, vhost: &str, limit: &str, value: Option<u64>) -> Result<(), Error> {
+        self.set_limit(&["vhost-limits", vhost, limit], value).await
+    }
+
+    /// Sets `max-connections` or `max-channels`, or with none lifts the limit.
+    pub async fn set_user_limit(&self, user: &str, limit: &str, value: Option<u64>) -> Result<(), Error> {
+        self.set_limit(&["user-limits", user, limit], value).await
+    }
+
+    pub async fn put_policy(&self, vhost: &str, name: &str, policy: &Policy) -> Result<(), Error> {
+        self.put(&["policies", vhost, name], policy).await.map(drop)
+    }
+
+    pub async fn delete_policy(&self, vhost: &str, name: &str) -> Result<(), Error> {
+        self.delete(&["policies", vhost, name], &[]).await
+    }
+
+    pub async fn delete_user(&self, name: &str) -> Result<(), Error> {
+        self.delete(&["users", name], &[]).await
+    }
+
+    pub async fn delete_permissions(&self, vhost: &str, user: &str) -> Result<(), Error> {
+        self.delete(&["permissions", vhost, user], &[]).await
     }
 
     pub async fn put_user(&self, name: &str, user: &User) -> Result<(), Error> {
@@ -121,6 +174,43 @@ impl Client {
         self.post(&["leveret", "unbind"], binding).await
     }
 
+    pub async fn cluster(&self) -> Result<ClusterInfo, Error> {
+        self.get(&["leveret", "cluster"]).await
+    }
+
+    /// Starts to move everything off the node. It leaves [`ClusterInfo::members`] when that is done.
+    pub async fn retire(&self, node: &str) -> Result<(), Error> {
+        self.post(&["leveret", "nodes", node, "retire"], &json!({})).await
+    }
+
+    /// None if the node may stop now, or else the reason why not.
+    pub async fn objection_to_stopping(&self, node: &str) -> Result<Option<String>, Error> {
+        match send(self.request(Method::GET, &["leveret", "nodes", node, "may-stop"])?).await {
+            Ok(_) => Ok(None),
+            Err(Error::Refused(Refusal { error: RefusalKind::QuorumCritical, reason, .. })) => {
+                Ok(Some(reason))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The consumers of these queues, on every node that answers.
+    pub async fn consumers(&self, vhost: &str, queues: &[String]) -> Result<Vec<Consumer>, Error> {
+        let query = ConsumerQuery { vhost: vhost.to_owned(), queues: queues.to_vec() };
+        let request = self.request(Method::POST, &["leveret", "consumers", "list"])?;
+        Ok(send(request.json(&query)).await?.json().await?)
+    }
+
+    /// Stops deliveries to these consumers until the lease ends. A repeat renews it.
+    pub async fn pause_consumers(&self, ids: &[String], lease: Duration) -> Result<(), Error> {
+        let pause = Pause { ids: ids.to_vec(), lease_ms: lease.as_millis().try_into().unwrap_or(u64::MAX) };
+        self.post(&["leveret", "consumers", "pause"], &pause).await
+    }
+
+    pub async fn resume_consumers(&self, ids: &[String]) -> Result<(), Error> {
+        self.post(&["leveret", "consumers", "resume"], &Resume { ids: ids.to_vec() }).await
+    }
+
     /// The broker's state, then its changes. A silent broker ends the stream with an error.
     pub async fn watch(&self) -> Result<impl Stream<Item = Result<WatchEvent, Error>> + use<>, Error> {
         let response = send(self.request(Method::GET, &["leveret", "watch"])?).await?;
@@ -141,8 +231,27 @@ impl Client {
         send(self.request(Method::POST, path)?.json(body)).await.map(drop)
     }
 
+    /// What does not exist counts as deleted.
+    async fn delete(&self, path: &[&str], query: &[(&str, bool)]) -> Result<(), Error> {
+        match send(self.request(Method::DELETE, path)?.query(query)).await {
+            Ok(_) | Err(Error::Refused(Refusal { error: RefusalKind::NotFound, .. })) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn set_limit(&self, path: &[&str], value: Option<u64>) -> Result<(), Error> {
+        match value {
+            Some(value) => self.put(path, &json!({"value": value})).await.map(drop),
+            None => self.delete(path, &[]).await,
+        }
+    }
+
     fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, Error> {
-        Ok(self.http.request(method, self.url(path)?).basic_auth(&self.username, Some(&self.password)))
+        Ok(self.authenticated(self.http.request(method, self.url(path)?)))
+    }
+
+    fn authenticated(&self, request: RequestBuilder) -> RequestBuilder {
+        request.basic_auth(&self.username, Some(&self.password))
     }
 
     fn url(&self, segments: &[&str]) -> Result<Url, Error> {

@@ -73,3 +73,26 @@ pub struct Permissions {
     pub write: String,
     pub read: String,
 }
+
+/// The body of `PUT /api/vhosts/{name}`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Vhost {
+    pub description: String,
+    pub tags: Vec<String>,
+    /// The type of a durable queue that names none.
+    pub default_queue_type: Option<String>,
+}
+
+/// The body of `PUT /api/policies/{vhost}/{name}`, and of an operator policy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    /// A regular expression over names.
+    pub pattern: String,
+    /// `all` if none is given.
+    #[serde(rename = "apply-to", default, skip_serializing_if = "Option::is_none")]
+    pub apply_to: Option<String>,
+    #[serde(default)]
+    pub priority: i32,
+    pub definition: Arguments,
+}

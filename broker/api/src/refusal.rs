@@ -23,6 +23,10 @@ impl Refusal {
 pub enum RefusalKind {
     BadRequest,
     NotAuthorized,
+    /// A page of another site sent the request.
+    CrossSite,
+    MethodNotAllowed,
+    TooLarge,
     #[serde(rename = "Object Not Found")]
     NotFound,
     /// The object exists, and differs in something that cannot change.
@@ -30,6 +34,10 @@ pub enum RefusalKind {
     WouldDiscard,
     InUse,
     NotOwner,
+    /// Stopping the node now would cost a queue, or the catalog, its quorum.
+    QuorumCritical,
+    /// The vhost is protected from deletion.
+    PreconditionFailed,
     Unavailable,
     /// Also what a kind from a newer broker is read as.
     #[serde(other)]
@@ -41,8 +49,12 @@ impl RefusalKind {
         match self {
             Self::BadRequest => 400,
             Self::NotAuthorized => 401,
+            Self::CrossSite => 403,
             Self::NotFound => 404,
-            Self::Immutable | Self::WouldDiscard | Self::InUse | Self::NotOwner => 409,
+            Self::MethodNotAllowed => 405,
+            Self::Immutable | Self::WouldDiscard | Self::InUse | Self::NotOwner | Self::QuorumCritical => 409,
+            Self::PreconditionFailed => 412,
+            Self::TooLarge => 413,
             Self::Internal => 500,
             Self::Unavailable => 503,
         }

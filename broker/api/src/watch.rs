@@ -13,6 +13,7 @@ pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(3);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum WatchEvent {
+    /// The vhost exists: it is new, or its settings or limits changed.
     Vhost {
         name: String,
     },
@@ -39,6 +40,15 @@ pub enum WatchEvent {
     },
     Binding(Binding),
     BindingDeleted(Binding),
+    /// The user, its limits or its permissions changed or went. Sent only after `Synced`.
+    User {
+        name: String,
+    },
+    /// The policy changed or went. Sent only after `Synced`.
+    Policy {
+        vhost: String,
+        name: String,
+    },
     /// All that existed when the watch began has been sent.
     Synced,
     /// Also what an event from a newer broker is read as.
@@ -60,6 +70,9 @@ pub struct Depth {
     pub ready: u64,
     pub unacked: u64,
     pub consumers: u64,
+    /// Messages in the queue's life so far, as is `acknowledged`.
+    pub published: u64,
+    pub acknowledged: u64,
 }
 
 #[cfg(test)]
@@ -81,7 +94,7 @@ mod tests {
 
     #[test]
     fn an_event_from_a_newer_broker_does_not_end_the_watch() {
-        let event: WatchEvent = serde_json::from_str(r#"{"event":"policy","name":"p"}"#).unwrap();
+        let event: WatchEvent = serde_json::from_str(r#"{"event":"shovel","name":"p"}"#).unwrap();
         assert_eq!(event, WatchEvent::Heartbeat);
     }
 }
