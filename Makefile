@@ -1,0 +1,26 @@
+.PHONY: help demo test kind-test lint bench image crds
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-16s%s\n", $$1, $$2 }'
+
+demo: ## Run the orders example in a kind cluster
+	@scripts/demo
+
+test: ## Run every test that needs no Kubernetes
+	@scripts/test
+
+kind-test: ## Test the chart, the operator and the broker together in a kind cluster
+	@scripts/kind-test
+
+lint: ## Check the Rust, the shell and the chart
+	@scripts/lint
+
+bench: ## Measure Leveret against RabbitMQ
+	@scripts/bench
+
+image: ## Build the images leveret:dev and orders-worker:dev
+	@scripts/image
+
+crds: ## Generate the chart's CRDs from the Rust types
+	cargo build --package leveret-operator
+	cargo run --quiet --package leveret-operator -- crds >charts/leveret/crds/leveret.dev.yaml

@@ -1,0 +1,4 @@
+apiVersion: leveret.dev/v1
+kind: Cluster
+metadata: {name: shop}
+spec: {replicas: 1}

@@ -1,0 +1,5 @@
+# Built by `make image`, from the root of the repository.
+FROM scratch
+COPY dist/orders-worker /usr/local/bin/
+USER 65532:65532
+ENTRYPOINT ["/usr/local/bin/orders-worker"]

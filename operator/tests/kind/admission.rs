@@ -1,0 +1,69 @@
+//! What the API server refuses by itself, and what the operator may not do.
+
+use leveret_crds::MAX_REPLICAS;
+
+use crate::commands::attempt;
+use crate::namespace::{Namespace, resource};
+
+const SCALER: &str = "targetRef: {kind: Deployment, name: w}, queues: [{name: q, messagesPerReplica: 1}]";
+
+async fn dry_run(namespace: &Namespace, kind: &str, name: &str, spec: &str) -> Result<String, String> {
+    namespace.attempt(&["apply", "--dry-run=server", "--filename", "-"], &resource(kind, name, spec)).await
+}
+
+#[tokio::test]
+async fn a_bad_spec_is_refused_with_its_cause() {
+    let namespace = Namespace::new("refused").await;
+    let too_many = format!("replicas: {}", MAX_REPLICAS + 2);
+    for (kind, name, spec, cause) in [
+        ("Cluster", "shop", &*too_many, "supports no more replicas"),
+        ("Cluster", "shop", "replicas: 0", "must be odd"),
+        ("Cluster", &"n".repeat(53), "", "at most 52 characters"),
+        ("Cluster", "my.shop", "", "no dots"),
+        ("Cluster", "shop", "storage: {size: 10GB}", "such as 512Mi"),
+        ("Queue", "q", "messageTTL: 7d", "168h for a week"),
+        ("Queue", "q", "messageTTL: '-5s'", "write a duration"),
+        ("Queue", "q", "maxLengthBytes: 500m", "such as 512Mi"),
+        ("Queue", "q", "maxLength: -1", "spec.maxLength"),
+        ("Queue", "q", "maxLenght: 5", "unknown field"),
+        ("Queue", "q", "durable: false", "type classic"),
+        ("Queue", "q", "deadLetter: {exchange: ''}", "routingKey must name the queue"),
+        ("Exchange", "x", "name: amq.topic", "belong to the broker"),
+        ("Binding", "b", "source: '', destination: q", "spec.source"),
+        ("Autoscaler", "a", &format!("{SCALER}, minReplicas: 3, maxReplicas: 2"), "must not exceed"),
+    ] {
+        let complaint = dry_run(&namespace, kind, name, spec).await.expect_err(spec);
+        assert!(complaint.contains(cause), "{kind} {name} {{{spec}}}: {complaint}");
+    }
+}
+
+#[tokio::test]
+async fn what_cannot_change_is_refused_and_the_rest_is_not() {
+    let namespace = Namespace::new("immutable").await;
+    namespace.put("Queue", "q", "").await;
+    for spec in ["type: classic", "name: other", "vhost: other"] {
+        let complaint = dry_run(&namespace, "Queue", "q", spec).await.expect_err(spec);
+        assert!(complaint.contains("cannot change"), "{spec}: {complaint}");
+    }
+    namespace
+        .put("Queue", "q", "messageTTL: 1h30m, maxLengthBytes: 10000000000, deletionPolicy: Retain")
+        .await;
+    namespace.reaches("lvq/q", "ClusterNotFound").await;
+}
+
+#[tokio::test]
+async fn the_operator_may_scale_workers_and_do_nothing_else_to_them() {
+    let _namespace = Namespace::new("rights").await;
+    let may = async |request: &str| {
+        let operator = ["auth", "can-i", "--as", "system:serviceaccount:leveret-system:leveret-operator"];
+        attempt("kubectl", &operator.into_iter().chain(request.split(' ')).collect::<Vec<_>>(), "")
+            .await
+            .is_ok()
+    };
+    assert!(may("patch deployments --subresource scale").await);
+    for request in
+        ["patch deployments", "delete statefulsets", "delete persistentvolumeclaims", "create pods"]
+    {
+        assert!(!may(request).await, "the operator may {request}");
+    }
+}

@@ -1,0 +1,91 @@
+use std::time::Duration;
+
+use lapin::options::{BasicAckOptions, BasicGetOptions};
+use lapin::types::FieldTable;
+
+use crate::broker::Broker;
+use crate::namespace::Namespace;
+
+/// Its pods are never scheduled: only the count matters here, and the test does the consuming.
+const WORKERS: &str = "
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: workers}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: workers}}
+  template:
+    metadata: {labels: {app: workers}}
+    spec:
+      nodeSelector: {leveret.dev/no-such-node: ''}
+      containers: [{name: worker, image: 'orders-worker:dev'}]
+";
+const HPA: &str = "
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: cpu}
+spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: workers}}
+";
+const SPEC: &str = "targetRef: {kind: StatefulSet, name: workers}, queues: [{name: jobs, messagesPerReplica: 2}], \
+                    maxReplicas: 4, scaleDownDelay: 1s";
+/// Well past the delay, so that a wrong scale-down would have come.
+const A_WHILE: Duration = Duration::from_secs(4);
+
+#[tokio::test]
+async fn the_count_follows_ready_and_unacked_messages_and_holds_while_they_are_unknown() {
+    let namespace = Namespace::new("scaling").await;
+    let replicas = async |count| namespace.becomes("statefulset/workers", "{.spec.replicas}", count).await;
+    let stays_at = async |count| {
+        tokio::time::sleep(A_WHILE).await;
+        assert_eq!(namespace.get("statefulset/workers", "{.spec.replicas}").await, count);
+    };
+    namespace.put("Autoscaler", "jobs", SPEC).await;
+    namespace.reaches("lva/jobs", "TargetNotFound").await;
+    namespace.apply(WORKERS).await;
+    assert!(namespace.reaches("lva/jobs", "ClusterNotFound").await.starts_with("holding 2 replicas"));
+    namespace.put("Cluster", "shop", "").await;
+    namespace.reaches("lva/jobs", "QueueNotFound").await;
+    stays_at("2").await;
+
+    namespace.reaches("lvc/shop", "Available").await;
+    let broker = Broker::connect(&namespace).await;
+    broker.declare("jobs", FieldTable::default()).await;
+    replicas("0").await;
+    broker.fill("jobs", 5).await;
+    replicas("3").await;
+    broker.fill("jobs", 20).await;
+    replicas("4").await;
+
+    let long_job =
+        broker.channel.basic_get("jobs".into(), BasicGetOptions::default()).await.unwrap().unwrap();
+    broker.drain("jobs").await;
+    replicas("1").await;
+    stays_at("1").await;
+    long_job.ack(BasicAckOptions::default()).await.unwrap();
+    replicas("0").await;
+    assert!(
+        namespace
+            .event("jobs", "ScaledDown")
+            .await
+            .contains("from 1 to 0: 0 messages in \"jobs\" at 2 a replica")
+    );
+
+    namespace.kubectl(&["scale", "statefulset/workers", "--replicas", "3"]).await;
+    replicas("0").await;
+}
+
+#[tokio::test]
+async fn an_autoscaler_stands_down_while_another_scaler_has_its_target() {
+    let namespace = Namespace::new("rivals").await;
+    namespace.apply(WORKERS).await;
+    namespace.put("Autoscaler", "first", SPEC).await;
+    namespace.put("Autoscaler", "second", &format!("{SPEC}, minReplicas: 3")).await;
+    assert!(namespace.reaches("lva/second", "TargetTaken").await.contains("older Autoscaler first"));
+
+    namespace.apply(HPA).await;
+    assert!(namespace.reaches("lva/first", "TargetTaken").await.contains("HorizontalPodAutoscaler cpu"));
+    assert_eq!(namespace.get("statefulset/workers", "{.spec.replicas}").await, "2");
+
+    namespace.kubectl(&["delete", "lva/first", "hpa/cpu"]).await;
+    namespace.becomes("statefulset/workers", "{.spec.replicas}", "3").await;
+}

@@ -1,0 +1,77 @@
+use leveret_api::{Client, Error, RefusalKind};
+use leveret_crds::MAX_REPLICAS;
+
+use crate::broker::Broker;
+use crate::commands::until;
+use crate::namespace::Namespace;
+
+#[tokio::test]
+async fn messages_outlive_their_pod_and_their_cluster() {
+    let namespace = Namespace::with_cluster("durable").await;
+    namespace.put("Queue", "billing", "").await;
+    namespace.all_ready().await;
+    Broker::connect(&namespace).await.fill("billing", 50).await;
+
+    namespace.restart_broker().await;
+    Broker::connect(&namespace).await.holds("billing", 50).await;
+
+    let password = namespace.secret("shop-default-user", "password").await;
+    namespace.kubectl(&["delete", "lvc/shop", "--cascade=foreground"]).await;
+    namespace.reaches("lvq/billing", "ClusterNotFound").await;
+    assert_eq!(namespace.get("pvc/data-shop-0", "{.status.phase}").await, "Bound");
+
+    namespace.put("Cluster", "shop", "").await;
+    namespace.all_ready().await;
+    assert_ne!(namespace.secret("shop-default-user", "password").await, password);
+    assert_eq!(Broker::connect(&namespace).await.drain("billing").await, Vec::from_iter(0..50));
+}
+
+#[tokio::test]
+async fn a_broker_that_returns_with_an_empty_disk_gets_its_user_and_topology_back() {
+    let namespace = Namespace::with_cluster("wiped").await;
+    namespace.put("Exchange", "orders", "type: fanout").await;
+    namespace.put("Queue", "billing", "").await;
+    namespace.put("Binding", "billing", "source: orders, destination: billing").await;
+    namespace.all_ready().await;
+    Broker::connect(&namespace).await.fill("billing", 1).await;
+
+    let claim = namespace.get("pvc/data-shop-0", "{.metadata.uid}").await;
+    namespace.kubectl(&["delete", "pvc/data-shop-0", "--wait=false"]).await;
+    namespace.kubectl(&["delete", "pod/shop-0"]).await;
+    let look = async || namespace.get("pvc/data-shop-0", "{.metadata.uid}").await;
+    until("a new claim", look, |uid| !uid.is_empty() && *uid != claim).await;
+    namespace.becomes("pod/shop-0", "{.status.containerStatuses[0].ready}", "true").await;
+    namespace.all_ready().await;
+
+    let broker = Broker::connect(&namespace).await;
+    assert!(broker.publish("orders", "", "7").await);
+    assert_eq!(broker.drain("billing").await, [7]);
+}
+
+#[tokio::test]
+async fn a_cluster_leaves_alone_what_is_not_its_own_and_mends_what_is() {
+    let namespace = Namespace::new("children").await;
+    namespace
+        .kubectl(&["create", "secret", "generic", "shop-admin", "--from-literal", "password=theirs"])
+        .await;
+    namespace.put("Cluster", "shop", "").await;
+    assert!(namespace.reaches("lvc/shop", "NameTaken").await.starts_with("Secret shop-admin exists"));
+    assert_eq!(namespace.secret("shop-admin", "password").await, "theirs");
+    assert_eq!(namespace.get("statefulset/shop", "{.metadata.name}").await, "");
+
+    namespace.kubectl(&["delete", "secret/shop-admin"]).await;
+    namespace.reaches("lvc/shop", "Available").await;
+    namespace.kubectl(&["label", "service/shop", "team=payments"]).await;
+    namespace.kubectl(&["delete", "service/shop-nodes"]).await;
+    namespace.becomes("service/shop-nodes", "{.spec.publishNotReadyAddresses}", "true").await;
+    assert_eq!(namespace.get("service/shop", "{.metadata.labels.team}").await, "payments");
+
+    let too_many = (MAX_REPLICAS + 2).to_string();
+    let complaint = namespace.attempt(&["scale", "lvc/shop", "--replicas", &too_many], "").await.unwrap_err();
+    assert!(complaint.contains("supports no more replicas"), "{complaint}");
+
+    let broker = Broker::connect(&namespace).await;
+    let password = namespace.secret("shop-default-user", "password").await;
+    let answer = Client::new(&broker.api_address, "default_user", &password).unwrap().overview().await;
+    assert!(matches!(answer, Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotAuthorized));
+}

@@ -1,0 +1,16 @@
+//! The chart, the operator and the broker together, in real Kubernetes. Run it by `make kind-test`.
+//!
+//! Each test has a `namespace` of its own, at the restricted Pod Security level. It acts as a user does:
+//! through kubectl and helm (`commands`), and through AMQP and the HTTP API (`broker`).
+
+mod broker;
+mod commands;
+mod namespace;
+
+mod admission;
+mod autoscaling;
+mod cluster;
+mod deletion;
+mod orders;
+mod topology;
+mod uninstall;
