@@ -88,6 +88,7 @@ pub(crate) fn settings(
         delivery_limit,
         single_active_consumer: arguments.flag("x-single-active-consumer")?,
         consumer_timeout: arguments.duration("x-consumer-timeout", Arguments::positive)?,
+        stream: None,
     })
 }
 

@@ -32,7 +32,7 @@ pub enum Cause {
 }
 
 impl Refusal {
-    pub(crate) fn new(cause: Cause, text: impl ToString) -> Self {
+    pub fn new(cause: Cause, text: impl ToString) -> Self {
         Self { cause, text: text.to_string() }
     }
 

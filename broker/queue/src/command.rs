@@ -1,6 +1,7 @@
 //! What goes into a queue, and what comes out.
 
-use crate::{Batch, ConsumerId, NodeId, Picks, QueueId, Settings};
+use crate::{Batch, ConsumerId, NodeId, Picks, QueueId, Settings, Timestamp};
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -21,8 +22,14 @@ pub type DeliveryNumber = u64;
 pub enum Command {
     /// Comes with one batch. Answered by `Done`, or by `Rejected` with those that did not fit.
     Enqueue(Option<Box<Origin>>),
-    /// Answered by `Done` or `Refused`. `first` numbers its first delivery.
-    Subscribe { consumer: ConsumerId, options: Subscription, first: DeliveryNumber },
+    /// Answered by `Done` or `Refused`. `first` numbers its first delivery. Only a stream has a use
+    /// for `reading`, and without one starts at its next message.
+    Subscribe {
+        consumer: ConsumerId,
+        options: Subscription,
+        first: DeliveryNumber,
+        reading: Option<Box<Reading>>,
+    },
     /// Ends deliveries. The consumer keeps what it holds.
     Cancel(ConsumerId),
     /// Forgets the consumer and requeues what it holds. Deliveries from `unsent` on never reached the
@@ -52,8 +59,40 @@ pub enum Command {
     Forwarded { below: u64 },
     /// The consumers of a silent node get nothing new while it is suspected.
     Suspect { node: NodeId, suspected: bool },
-    /// Detaches all consumers of a node.
-    Evict(NodeId),
+    /// Detaches the consumers of this one's node that are numbered below it, and ends the suspicion.
+    Evict(ConsumerId),
+    /// Answered by `Count`: the messages that would leave at once under these settings.
+    WouldDiscard(Box<Settings>),
+}
+
+impl Command {
+    /// Whether it changes nothing, time's effects included, and so needs no place in a log.
+    pub fn is_query(&self) -> bool {
+        matches!(self, Self::Inspect { is_use: false } | Self::WouldDiscard(_))
+    }
+}
+
+/// What a consumer wants of a stream.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reading {
+    pub from: StreamOffset,
+    /// If there are any, only messages with one of them as `x-stream-filter-value` are delivered.
+    pub filters: Vec<Bytes>,
+    /// Messages without that header pass the filters too.
+    pub match_unfiltered: bool,
+}
+
+/// A place outside what the stream holds means its nearer end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StreamOffset {
+    First,
+    /// The start of the last batch.
+    Last,
+    #[default]
+    Next,
+    Number(u64),
+    /// The first message that arrived at this time or later.
+    Time(Timestamp),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,7 +117,7 @@ pub enum Verdict {
 pub struct Condition {
     pub no_consumers: bool,
     pub no_ready: bool,
-    /// No message that is unacknowledged, or waits to be dead-lettered.
+    /// No message that is unacknowledged or delayed, or waits to be dead-lettered.
     pub no_pending: bool,
 }
 
@@ -100,6 +139,7 @@ pub enum Reply {
     Done,
     Rejected(Picks),
     Counts(Counts),
+    Count(u64),
     Empty,
     Refused(Refusal),
     /// The queue was deleted.
@@ -114,6 +154,8 @@ pub enum Refusal {
     ExclusiveUse,
     InUse(Counts),
     NotEmpty(Counts),
+    /// A stream gives up messages to its retention alone.
+    Stream,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,6 +163,8 @@ pub struct Counts {
     pub ready: u64,
     pub ready_bytes: u64,
     pub unacked: u64,
+    /// Waiting for a retry, or for the end of a delay.
+    pub delayed: u64,
     /// Dead letters that their target has not stored yet.
     pub dead_letters: u64,
     pub consumers: u64,
@@ -148,4 +192,6 @@ pub struct Parcel {
     pub attempts: u32,
     /// Also set without a known attempt, where a crash may have hidden one.
     pub redelivered: bool,
+    /// In a stream, the offset of the batch's message 0.
+    pub offset: Option<u64>,
 }

@@ -2,8 +2,8 @@
 
 use crate::bodies::Stored;
 use crate::entry::{BatchNumber, Entry, Held, MessageId};
-use crate::{Context, Message, Origin, Overflow, Payload, Picks, Queue, Reason, Reply, Timestamp};
-use leveret_pages::Result;
+use crate::{Context, Message, Origin, Overflow, Payload, Picks, Queue, Reason, Reply, Settings, Timestamp};
+use leveret_pages::{Result, Store};
 
 /// A stored batch stays cached only if it has no more than this many messages ahead of it.
 const NEAR_HEAD: usize = 8192;
@@ -91,6 +91,19 @@ impl Queue {
 
     fn has_room(&self, messages: usize, bytes: usize) -> bool {
         self.core.settings.allows((self.ready.len() + messages) as u64, self.core.ready_bytes + bytes as u64)
+    }
+
+    pub(crate) fn would_discard(&self, store: &mut dyn Store, settings: &Settings) -> Result<u64> {
+        let (mut length, mut bytes) = (self.ready.len() as u64, self.core.ready_bytes);
+        if settings.overflow == Overflow::DropHead {
+            self.ready.scan(store, MessageId::FIRST, |_, entry| {
+                let over = !settings.allows(length, bytes);
+                length -= u64::from(over);
+                bytes -= u64::from(entry.body_bytes);
+                over
+            })?;
+        }
+        Ok(self.ready.len() as u64 - length)
     }
 
     pub(crate) fn drop_overflow(&mut self, cx: &mut Context) -> Result<()> {

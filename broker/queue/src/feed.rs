@@ -77,7 +77,15 @@ impl Queue {
                 let redelivered = attempts > 0 || number < self.core.doubtful_below;
                 send(
                     consumer.node,
-                    Notice::Parcel(Parcel { consumer, first, batch, picks, attempts, redelivered }),
+                    Notice::Parcel(Parcel {
+                        consumer,
+                        first,
+                        batch,
+                        picks,
+                        attempts,
+                        redelivered,
+                        offset: None,
+                    }),
                 );
             }
         }

@@ -34,5 +34,5 @@ pub use feed::Notice;
 pub use history::{Obituary, Reason};
 pub use id::{ConsumerId, NodeId, QueueId, Timestamp};
 pub use queue::{Context, Payload, Queue};
-pub use settings::{DeadLetter, Overflow, Settings};
+pub use settings::{DeadLetter, Overflow, Retention, Settings};
 pub use transfer::{Piece, Progress};

@@ -65,6 +65,9 @@ impl Queue {
         if self.core.closed {
             return Ok(Reply::Gone);
         }
+        if command.is_query() {
+            return self.execute(cx, command, payload);
+        }
         if self.core.head_deadline.is_some_and(|deadline| deadline <= cx.now) {
             self.expire_head(cx)?;
         }
@@ -81,7 +84,7 @@ impl Queue {
             Command::Enqueue(ref origin) => {
                 return self.enqueue(cx, payload.expect("an enqueue has a batch"), origin.as_deref());
             }
-            Command::Subscribe { consumer, options, first } => {
+            Command::Subscribe { consumer, options, first, .. } => {
                 return Ok(consumers
                     .subscribe(consumer, options, first)
                     .map_or_else(Reply::Refused, |()| Reply::Done));
@@ -110,7 +113,10 @@ impl Queue {
             Command::Tick => {}
             Command::Forwarded { below } => self.forwarded(cx, below)?,
             Command::Suspect { node, suspected } => consumers.suspect(node, suspected),
-            Command::Evict(node) => self.evict(cx, Some(node))?,
+            Command::Evict(below) => self.evict(cx, Some(below))?,
+            Command::WouldDiscard(ref settings) => {
+                return self.would_discard(cx.store, settings).map(Reply::Count);
+            }
         }
         Ok(Reply::Done)
     }
@@ -159,6 +165,7 @@ impl Queue {
             ready: self.ready.len() as u64,
             ready_bytes: self.core.ready_bytes,
             unacked: self.held.len() as u64,
+            delayed: 0,
             dead_letters: self.dead.len() as u64,
             consumers: self.core.consumers.subscribed(),
         }

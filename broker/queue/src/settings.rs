@@ -22,6 +22,15 @@ pub struct Settings {
     pub single_active_consumer: bool,
     /// How long a delivery may stay unacknowledged. Channels enforce it.
     pub consumer_timeout: Option<Duration>,
+    /// Makes the queue a stream, for life.
+    pub stream: Option<Retention>,
+}
+
+/// A stream drops its oldest batches when they pass either limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retention {
+    pub max_age: Option<Duration>,
+    pub max_bytes: Option<u64>,
 }
 
 impl Settings {

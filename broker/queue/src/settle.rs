@@ -2,7 +2,7 @@
 
 use crate::entry::Held;
 use crate::queue::STEP;
-use crate::{ConsumerId, Context, DeliveryNumber, NodeId, Queue, Reason, Verdict};
+use crate::{ConsumerId, Context, DeliveryNumber, Queue, Reason, Verdict};
 use leveret_pages::Result;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -76,26 +76,28 @@ impl Queue {
         })
     }
 
-    /// Detaches the consumers of one node, or of all.
-    pub(crate) fn evict(&mut self, cx: &mut Context, node: Option<NodeId>) -> Result<()> {
-        let ids: Vec<_> =
-            self.core.consumers.ids().filter(|id| node.is_none_or(|node| node == id.node)).collect();
-        for id in ids {
+    /// Detaches the earlier consumers of one node, or all consumers.
+    pub(crate) fn evict(&mut self, cx: &mut Context, below: Option<ConsumerId>) -> Result<()> {
+        let goes = |id: &ConsumerId| below.is_none_or(|below| id.node == below.node && *id < below);
+        for id in self.core.consumers.ids().filter(goes).collect::<Vec<_>>() {
             self.detach(cx, id, u64::MAX)?;
-            self.core.consumers.suspect(id.node, false);
             self.feed.lost.push(id);
         }
-        node.into_iter().for_each(|node| self.core.consumers.suspect(node, false));
+        let cleared = |node: &_| below.is_none_or(|below| below.node == *node);
+        for node in self.core.consumers.suspected_nodes().filter(cleared).collect::<Vec<_>>() {
+            self.core.consumers.suspect(node, false);
+        }
         Ok(())
     }
 
-    /// The nodes that have consumers here, and whether each is suspected.
-    pub fn consumer_nodes(&self) -> Vec<(NodeId, bool)> {
+    /// The lowest consumer of each node, and whether that node is suspected. A suspected node
+    /// without consumers has the number `u64::MAX`.
+    pub fn consumer_nodes(&self) -> Vec<(ConsumerId, bool)> {
         let consumers = &self.core.consumers;
-        let mut nodes: Vec<_> =
-            consumers.ids().map(|id| id.node).chain(consumers.suspected_nodes()).collect();
-        nodes.sort();
-        nodes.dedup();
-        nodes.into_iter().map(|node| (node, consumers.is_suspected(node))).collect()
+        let suspected = consumers.suspected_nodes().map(|node| ConsumerId { node, number: u64::MAX });
+        let mut lowest: Vec<_> = consumers.ids().chain(suspected).collect();
+        lowest.sort();
+        lowest.dedup_by_key(|id| id.node);
+        lowest.into_iter().map(|id| (id, consumers.is_suspected(id.node))).collect()
     }
 }
