@@ -57,7 +57,10 @@ impl Binding {
         if !has_destination {
             return Err(self.destination_object().not_found());
         }
-        source.kind.check_binding(&self.arguments).map_err(|why| Refusal::new(Cause::Invalid, why))
+        source
+            .kind
+            .check_binding(&self.destination, &self.routing_key, &self.arguments)
+            .map_err(|why| Refusal::new(Cause::Invalid, why))
     }
 }
 
@@ -117,9 +120,10 @@ impl Bindings {
         self.by_source.iter()
     }
 
-    pub fn starting_at(&self, source: &Name) -> impl Iterator<Item = &Arc<Binding>> {
+    pub fn starting_at<'a>(&'a self, source: &Name) -> impl Iterator<Item = &'a Arc<Binding>> + use<'a> {
+        let source = source.clone();
         let least = least(source.clone(), Destination::Queue(Name::default()));
-        self.by_source.range(least..).take_while(move |binding| binding.source == *source)
+        self.by_source.range(least..).take_while(move |binding| binding.source == source)
     }
 
     pub fn ending_at(&self, destination: Destination) -> impl Iterator<Item = &Arc<Binding>> {

@@ -1,15 +1,12 @@
-use std::sync::Arc;
-
 use leveret_queue::QueueId;
 use serde::{Deserialize, Serialize};
 
 use crate::change::Decision;
-use crate::refusal::check_name_length;
-use crate::snapshot::{self, Snapshot};
+use crate::refusal::{check_name_length, check_text_length};
+use crate::snapshot::Snapshot;
 use crate::store::Store;
 use crate::{
-    Binding, Cause, Change, Command, Effect, ExchangeId, Name, NodeId, Outcome, Permissions, Refusal, User,
-    exchange,
+    Binding, Change, Command, Effect, ExchangeId, Limit, Name, NodeId, Outcome, Permissions, Refusal, User,
 };
 
 /// The logged layer. It starts with no vhost and no user, clones in O(1), and serializes as its snapshot.
@@ -51,7 +48,7 @@ impl Catalog {
     pub(crate) fn decide(&self, command: &Command) -> Result<Decision, Refusal> {
         match command {
             Command::PutVhost { name } => self.put_vhost(name),
-            Command::DeleteVhost { name } => Ok(self.delete_vhost(name)),
+            Command::DeleteVhost { name, if_no_queues } => self.delete_vhost(name, *if_no_queues),
             Command::PutUser(user) => self.put_user(user),
             Command::DeleteUser { name } => Ok(self.delete_user(name)),
             Command::PutPermissions(permissions) => self.put_permissions(permissions),
@@ -74,41 +71,55 @@ impl Catalog {
             Command::Bind(binding) => self.bind(binding),
             Command::Unbind(binding) => self.unbind(binding),
             Command::NodeStarted { node } => Ok(self.node_started(*node)),
+            Command::PlaceQueue { id, members } => Ok(self.place_queue(*id, members)),
+            Command::DescribeVhost(vhost) => self.describe_vhost(vhost),
+            Command::SetLimit { limit, of, value } => self.set_limit(*limit, of, *value),
+            Command::PutTopicPermissions(granted) => self.put_topic_permissions(granted),
+            Command::DeleteTopicPermissions { vhost, user, exchange } => {
+                Ok(self.delete_topic_permissions(vhost, user, exchange.as_ref()))
+            }
+            Command::PutPolicy(policy) => self.put_policy(policy),
+            Command::DeletePolicy { vhost, name, operator } => {
+                Ok(self.delete_policy(vhost, (*operator, name.clone())))
+            }
+            Command::SetGlobalParameter { name, json } => self.set_global_parameter(name, json.as_ref()),
         }
     }
 
-    fn put_vhost(&self, name: &Name) -> Result<Decision, Refusal> {
-        check_name_length("vhost", name)?;
-        if self.store.vhosts.contains_key(name) {
-            return Ok(Decision::unchanged());
-        }
-        let exchanges = exchange::built_in(name, self.next_exchange_id).map(Change::ExchangeCreated);
-        Ok(Decision::new(Effect::Created, [Change::VhostCreated(name.clone())].into_iter().chain(exchanges)))
-    }
-
-    fn delete_vhost(&self, name: &Name) -> Decision {
-        let mut without = self.store.clone();
-        without.vhosts.remove(name);
-        Decision::new(Effect::Deleted, snapshot::changes_between(&self.store, &without))
+    fn set_global_parameter(&self, name: &Name, json: Option<&String>) -> Result<Decision, Refusal> {
+        check_name_length("parameter", name)?;
+        check_text_length("a parameter's value", json.map_or(0, String::len))?;
+        let change = Change::GlobalParameterSet { name: name.clone(), json: json.cloned() };
+        Ok(Decision::set(self.store.global_parameters.get(name), json, change))
     }
 
     fn put_user(&self, user: &User) -> Result<Decision, Refusal> {
         check_name_length("user", &user.name)?;
-        Ok(put(self.store.users.get(&user.name), user, Change::UserPut))
+        Ok(Decision::put(self.store.users.get(&user.name), user, Change::UserPut))
     }
 
     fn delete_user(&self, name: &Name) -> Decision {
         let granted = self.store.vhosts.values().filter_map(|vhost| vhost.permissions.get(name).cloned());
+        let topics = self
+            .store
+            .vhosts
+            .keys()
+            .flat_map(|vhost| self.delete_topic_permissions(vhost, name, None).changes);
+        let limits = Limit::ALL
+            .into_iter()
+            .filter(|limit| !limit.is_of_vhost() && self.store.limit(*limit, name).is_some());
+        let limits = limits.map(|limit| Change::LimitSet { limit, of: name.clone(), value: None });
         let user = self.store.users.contains_key(name).then(|| Change::UserDeleted(name.clone()));
-        Decision::new(Effect::Deleted, granted.map(Change::PermissionsDeleted).chain(user))
+        Decision::new(
+            Effect::Deleted,
+            granted.map(Change::PermissionsDeleted).chain(topics).chain(limits).chain(user),
+        )
     }
 
     fn put_permissions(&self, permissions: &Permissions) -> Result<Decision, Refusal> {
         let vhost = self.store.vhost(&permissions.vhost)?;
-        if !self.store.users.contains_key(&permissions.user) {
-            return Err(Refusal::new(Cause::NotFound, format!("no user '{}'", permissions.user)));
-        }
-        Ok(put(vhost.permissions.get(&permissions.user), permissions, Change::PermissionsPut))
+        self.store.user(&permissions.user)?;
+        Ok(Decision::put(vhost.permissions.get(&permissions.user), permissions, Change::PermissionsPut))
     }
 
     fn bind(&self, binding: &Binding) -> Result<Decision, Refusal> {
@@ -134,9 +145,4 @@ impl Catalog {
         let lost = self.store.queues.values().filter(|queue| !queue.durable && queue.members.contains(&node));
         Decision::new(Effect::Deleted, lost.flat_map(|queue| self.store.queue_removal(queue)))
     }
-}
-
-fn put<T: Clone + PartialEq>(old: Option<&Arc<T>>, new: &T, change: fn(Arc<T>) -> Change) -> Decision {
-    let effect = if old.is_some() { Effect::Updated } else { Effect::Created };
-    Decision::new(effect, (old.map(Arc::as_ref) != Some(new)).then(|| change(Arc::new(new.clone()))))
 }

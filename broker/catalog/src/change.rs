@@ -3,7 +3,7 @@ use std::sync::Arc;
 use leveret_queue::QueueId;
 use serde::{Deserialize, Serialize};
 
-use crate::{Binding, Exchange, Name, Permissions, Queue, User};
+use crate::{Binding, Exchange, Limit, Name, Permissions, Policy, Queue, TopicPermissions, User, Vhost};
 
 /// One step from one state to the next. Nothing is created before what it refers to, or deleted after.
 /// Snapshots store variants by position, so a new one goes last.
@@ -19,7 +19,7 @@ pub enum Change {
     ExchangeConfigured(Arc<Exchange>),
     ExchangeDeleted(Arc<Exchange>),
     QueueCreated(Arc<Queue>),
-    /// The record changed: its settings, or only its owner or the differences.
+    /// The record changed: its settings, or only its members, its owner or the differences.
     QueueConfigured(Arc<Queue>),
     QueueDeleted(Arc<Queue>),
     BindingCreated(Arc<Binding>),
@@ -27,6 +27,21 @@ pub enum Change {
     /// A binding to an exclusive queue.
     ExclusiveBindingCreated(Arc<Binding>),
     ExclusiveBindingDeleted(Arc<Binding>),
+    VhostDescribed(Arc<Vhost>),
+    LimitSet {
+        limit: Limit,
+        of: Name,
+        value: Option<u64>,
+    },
+    TopicPermissionsPut(Arc<TopicPermissions>),
+    TopicPermissionsDeleted(Arc<TopicPermissions>),
+    /// What it does to queues and exchanges follows as changes of their own.
+    PolicyPut(Arc<Policy>),
+    PolicyDeleted(Arc<Policy>),
+    GlobalParameterSet {
+        name: Name,
+        json: Option<String>,
+    },
 }
 
 /// The answer to a command that was not refused.
@@ -59,6 +74,20 @@ impl Decision {
         let changes = Vec::from_iter(changes);
         let effect = if changes.is_empty() { Effect::Unchanged } else { effect };
         Self { outcome: Outcome { effect, queue: None }, changes }
+    }
+
+    pub fn put<T: Clone + PartialEq>(old: Option<&Arc<T>>, new: &T, change: fn(Arc<T>) -> Change) -> Self {
+        Self::set(old.map(Arc::as_ref), Some(new), change(Arc::new(new.clone())))
+    }
+
+    /// Makes the change if the two values differ.
+    pub fn set<T: PartialEq>(old: Option<T>, new: Option<T>, change: Change) -> Self {
+        let effect = match (&old, &new) {
+            (_, None) => Effect::Deleted,
+            (None, _) => Effect::Created,
+            _ => Effect::Updated,
+        };
+        Self::new(effect, (old != new).then_some(change))
     }
 
     pub fn unchanged() -> Self {

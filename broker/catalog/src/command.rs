@@ -2,7 +2,8 @@ use leveret_queue::{NodeId, QueueId};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Binding, DeclareExchange, DeclareQueue, ExchangeId, ManageExchange, ManageQueue, Name, Permissions, User,
+    Binding, DeclareExchange, DeclareQueue, ExchangeId, Limit, ManageExchange, ManageQueue, Name,
+    Permissions, Policy, TopicPermissions, User, Vhost,
 };
 
 /// An entry of the catalog's log. Deleting, releasing or unbinding what does not exist succeeds.
@@ -15,6 +16,7 @@ pub enum Command {
     },
     DeleteVhost {
         name: Name,
+        if_no_queues: bool,
     },
     PutUser(User),
     DeleteUser {
@@ -57,6 +59,37 @@ pub enum Command {
     /// Deletes the node's queues that are not durable.
     NodeStarted {
         node: NodeId,
+    },
+    /// Records which nodes hold a queue.
+    PlaceQueue {
+        id: QueueId,
+        members: Vec<NodeId>,
+    },
+    /// Makes the vhost too, if it is missing.
+    DescribeVhost(Vhost),
+    /// Sets or lifts a limit of the vhost or the user with this name.
+    SetLimit {
+        limit: Limit,
+        of: Name,
+        value: Option<u64>,
+    },
+    PutTopicPermissions(TopicPermissions),
+    /// With no exchange, for all.
+    DeleteTopicPermissions {
+        vhost: Name,
+        user: Name,
+        exchange: Option<Name>,
+    },
+    PutPolicy(Policy),
+    DeletePolicy {
+        vhost: Name,
+        name: Name,
+        operator: bool,
+    },
+    /// The catalog keeps the text, and gives it no meaning.
+    SetGlobalParameter {
+        name: Name,
+        json: Option<String>,
     },
 }
 

@@ -4,14 +4,13 @@ use leveret_amqp::{FieldTable, FieldValue};
 use serde::{Deserialize, Serialize};
 
 use crate::change::Decision;
-use crate::queue_arguments::exchange_argument;
-use crate::terms::{Declaration, Existing, check_table};
+use crate::exchange_arguments::{ALTERNATE, rules};
+use crate::policy::Policies;
+use crate::terms::{Declaration, Existing};
 use crate::{
-    Catalog, Cause, Change, Deletion, Destination, Difference, Effect, ExchangeKind, Name, Object, Refusal,
-    Terms,
+    Applied, Catalog, Cause, Change, Deletion, Destination, Difference, Effect, ExchangeKind, Name, NodeId,
+    Object, Refusal, Rules, Terms,
 };
-
-pub(crate) const ALTERNATE: &str = "alternate-exchange";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ExchangeId(pub u64);
@@ -27,7 +26,9 @@ pub struct Exchange {
     /// Clients cannot publish to it.
     pub internal: bool,
     pub terms: Terms,
-    pub alternate: Option<Name>,
+    pub policies: Applied,
+    /// What its arguments and its policy mean.
+    pub rules: Rules,
     /// It is auto-delete and has had a binding, so it goes when it has none.
     pub(crate) was_bound: bool,
 }
@@ -43,6 +44,8 @@ pub struct DeclareExchange {
     pub auto_delete: bool,
     pub internal: bool,
     pub arguments: FieldTable,
+    /// Where the queue goes that an exchange with delays keeps its messages in.
+    pub members: Vec<NodeId>,
 }
 
 /// Creates, adopts or edits an exchange for an owner.
@@ -66,19 +69,28 @@ impl Exchange {
         (self.auto_delete && !self.was_bound).then(marked)
     }
 
+    /// The exchange under these policies, if they change it.
+    pub(crate) fn governed_by(&self, policies: &Policies) -> Option<Arc<Self>> {
+        let policies =
+            Some(Applied::find(policies, &self.name, None)).filter(|found| *found != self.policies)?;
+        let rules =
+            rules(self.object(), self.kind, self.terms.in_force(), &policies).expect("both were checked");
+        Some(Arc::new(Self { policies, rules, ..self.clone() }))
+    }
+
     fn existing(&self) -> Existing<'_> {
         let properties = properties(self.kind.name(), self.durable, self.auto_delete, self.internal);
-        Existing { object: self.object(), properties, compared: &[ALTERNATE] }
+        Existing { object: self.object(), properties, compared: vec![ALTERNATE] }
     }
 
     fn with_terms(&self, terms: Terms, effect: Effect) -> Result<Decision, Refusal> {
         if terms == self.terms {
             return Ok(Decision::unchanged());
         }
-        let alternate = alternate(self.object(), terms.in_force())?;
+        let rules = rules(self.object(), self.kind, terms.in_force(), &self.policies)?;
         Ok(Decision::new(
             effect,
-            [Change::ExchangeConfigured(Arc::new(Self { terms, alternate, ..self.clone() }))],
+            [Change::ExchangeConfigured(Arc::new(Self { terms, rules, ..self.clone() }))],
         ))
     }
 }
@@ -97,10 +109,12 @@ impl DeclareExchange {
         self.kind.parse().map_err(|why| Refusal::new(Cause::Invalid, why))
     }
 
-    fn create(&self, id: ExchangeId, terms: Terms) -> Result<Decision, Refusal> {
+    fn create(&self, catalog: &Catalog, terms: Terms) -> Result<Decision, Refusal> {
         self.object().check_name()?;
         let Self { vhost, name, durable, auto_delete, internal, .. } = self.clone();
-        let (kind, alternate) = (self.kind()?, alternate(self.object(), terms.in_force())?);
+        let (id, kind) = (catalog.next_exchange_id, self.kind()?);
+        let policies = Applied::find(&catalog.store.vhost(&vhost)?.policies, &name, None);
+        let rules = rules(self.object(), kind, terms.in_force(), &policies)?;
         let exchange = Exchange {
             id,
             vhost,
@@ -110,7 +124,8 @@ impl DeclareExchange {
             auto_delete,
             internal,
             terms,
-            alternate,
+            policies,
+            rules,
             was_bound: false,
         };
         Ok(Decision::new(Effect::Created, [Change::ExchangeCreated(Arc::new(exchange))]))
@@ -120,7 +135,7 @@ impl DeclareExchange {
 impl Catalog {
     pub(crate) fn declare_exchange(&self, declare: &DeclareExchange) -> Result<Decision, Refusal> {
         match self.declared_exchange(declare)? {
-            None => declare.create(self.next_exchange_id, Terms::of_client(declare.arguments.clone())),
+            None => declare.create(self, Terms::of_client(declare.arguments.clone())),
             Some(exchange) => {
                 let terms = exchange.terms.redeclared(&exchange.existing(), declare.declaration())?;
                 exchange.with_terms(terms, Effect::Updated)
@@ -133,7 +148,7 @@ impl Catalog {
         let existing = self.declared_exchange(declare)?;
         declare.object().check_name()?;
         match existing {
-            None => declare.create(self.next_exchange_id, Terms::of_owner(owner, &declare.arguments)),
+            None => declare.create(self, Terms::of_owner(owner, &declare.arguments)),
             Some(exchange) => {
                 let (terms, effect) =
                     exchange.terms.managed(&exchange.existing(), owner, &declare.declaration())?;
@@ -144,9 +159,9 @@ impl Catalog {
 
     /// Checks a declare by itself, and finds the exchange that it names.
     fn declared_exchange(&self, declare: &DeclareExchange) -> Result<Option<&Arc<Exchange>>, Refusal> {
-        declare.kind()?;
+        let kind = declare.kind()?;
         check_not_default(&declare.name)?;
-        alternate(declare.object(), &declare.arguments)?;
+        rules(declare.object(), kind, &declare.arguments, &Applied::default())?;
         Ok(self.store.vhost(&declare.vhost)?.exchanges.get(&declare.name))
     }
 
@@ -194,12 +209,6 @@ fn properties(kind: &str, durable: bool, auto_delete: bool, internal: bool) -> F
         .collect()
 }
 
-/// Checks an exchange's arguments, and reads the only one that has a meaning.
-fn alternate(object: Object<'_>, arguments: &FieldTable) -> Result<Option<Name>, Refusal> {
-    check_table(object, arguments)?;
-    Ok(exchange_argument(object, arguments, ALTERNATE)?.map(Name::from))
-}
-
 pub(crate) fn check_not_default(exchange: &str) -> Result<(), Refusal> {
     if exchange.is_empty() {
         return Err(Refusal::new(Cause::Reserved, "operation not permitted on the default exchange"));
@@ -229,7 +238,8 @@ pub(crate) fn built_in(vhost: &Name, first_id: ExchangeId) -> impl Iterator<Item
             auto_delete: false,
             internal,
             terms: Terms::default(),
-            alternate: None,
+            policies: Applied::default(),
+            rules: Rules::default(),
             was_bound: false,
         })
     })

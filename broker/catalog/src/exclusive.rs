@@ -74,7 +74,8 @@ impl Exclusive {
     }
 
     fn declare(&self, catalog: &Catalog, queue: &Arc<Queue>) -> Result<Decision, Refusal> {
-        if catalog.store.vhost(&queue.vhost)?.queues.contains_key(&queue.name) {
+        let vhost = catalog.store.vhost(&queue.vhost)?;
+        if vhost.queues.contains_key(&queue.name) {
             return Err(queue.object().locked());
         }
         let rival = self.store.queue(&queue.vhost, &queue.name);
@@ -84,6 +85,8 @@ impl Exclusive {
             Some(rival) if rival.members <= queue.members => return Err(queue.object().locked()),
             _ => {}
         }
+        // A policy may have changed since its node planned it.
+        let queue = &queue.governed_by(&vhost.policies).unwrap_or_else(|| queue.clone());
         let changes = self.remove(rival).changes.into_iter().chain([Change::QueueCreated(queue.clone())]);
         Ok(Decision::new(Effect::Created, changes).about(queue.id))
     }

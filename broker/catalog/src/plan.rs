@@ -6,11 +6,12 @@ use std::sync::Arc;
 use leveret_amqp::FieldTable;
 use leveret_queue::QueueId;
 
-use crate::exchange::{ALTERNATE, check_not_default};
+use crate::exchange::check_not_default;
+use crate::exchange_arguments::ALTERNATE;
 use crate::queue_arguments::{DEAD_LETTER_EXCHANGE, exchange_argument};
 use crate::{
-    Access, Binding, Cause, Command, ConnectionId, DeclareQueue, Destination, Exchange, ExclusiveCommand,
-    Object, Outcome, Queue, Refusal, Topology, user,
+    Access, Binding, Cause, Change, Command, ConnectionId, DeclareQueue, Destination, Exchange, ExchangeKind,
+    ExclusiveCommand, Object, Outcome, Queue, Refusal, TopicPermissions, Topology, user,
 };
 
 /// Who makes a request.
@@ -55,6 +56,14 @@ impl Topology {
         {
             return Err(exchange.object().in_use());
         }
+        if let Command::DeleteVhost { name, if_no_queues: true } = &command
+            && let Some(queue) = self.queues_in(name).next()
+        {
+            return Err(queue.object().in_use());
+        }
+        if let [Change::QueueCreated(queue)] = &decision.changes[..] {
+            self.check_room_for(queue.object())?;
+        }
         Ok(Plan::Log(command))
     }
 
@@ -70,11 +79,16 @@ impl Topology {
         declare.check_name()?;
         self.permit_declare(user, declare.object(), &declare.arguments, DEAD_LETTER_EXCHANGE)?;
         match self.queue(&declare.vhost, &declare.name) {
-            None => Ok(Plan::Exclusive(ExclusiveCommand::Declare(declare.new_queue(
-                id,
-                Some(connection),
-                None,
-            )?))),
+            None => {
+                self.check_room_for(declare.object())?;
+                let queue = declare.new_queue(
+                    self.catalog.store.vhost(&declare.vhost)?,
+                    id,
+                    Some(connection),
+                    None,
+                )?;
+                Ok(Plan::Exclusive(ExclusiveCommand::Declare(queue)))
+            }
             Some(queue) if queue.exclusive == Some(connection) => {
                 Ok(Plan::Done(queue.redeclare(declare, true)?.outcome))
             }
@@ -120,9 +134,25 @@ impl Topology {
 
     /// Consuming, getting and purging need [`Access::Read`] on the queue.
     pub fn permit(&self, user: &str, access: Access, object: Object<'_>) -> Result<(), Refusal> {
-        let permissions =
-            self.catalog.store.vhosts.get(object.vhost).and_then(|vhost| vhost.permissions.get(user));
-        user::permit(permissions.map(Arc::as_ref), user, access, object)
+        user::permit(self.permissions_of(object.vhost, user).map(Arc::as_ref), user, access, object)
+    }
+
+    /// What restricts the user's routing keys on this exchange, if anything does.
+    pub fn topic_guard(&self, user: &str, vhost: &str, exchange: &str) -> Option<&Arc<TopicPermissions>> {
+        let vhost =
+            self.catalog.store.vhost_if_any(vhost).filter(|vhost| !vhost.topic_permissions.is_empty())?;
+        let exchange =
+            vhost.exchanges.get(exchange).filter(|exchange| exchange.kind == ExchangeKind::Topic)?;
+        vhost.topic_permissions.get(&(user.into(), exchange.name.clone()))
+    }
+
+    /// Whether a user may publish with this routing key, or with this key in `CC` or `BCC`.
+    pub fn check_topic(&self, user: &str, vhost: &str, exchange: &str, key: &[u8]) -> Result<(), Refusal> {
+        self.topic_guard(user, vhost, exchange).map_or(Ok(()), |guard| guard.permit(Access::Write, key))
+    }
+
+    fn check_room_for(&self, queue: Object<'_>) -> Result<(), Refusal> {
+        self.catalog.store.check_room_for(queue, self.queue_count_in(queue.vhost))
     }
 
     fn authorize(&self, asker: Asker<'_>, command: &Command) -> Result<(), Refusal> {
@@ -142,7 +172,9 @@ impl Topology {
             }
             Command::Bind(binding) | Command::Unbind(binding) => {
                 self.permit(user, Access::Write, binding.destination_object())?;
-                self.permit(user, Access::Read, binding.source_object())
+                self.permit(user, Access::Read, binding.source_object())?;
+                let guard = self.topic_guard(user, &binding.vhost, &binding.source);
+                guard.map_or(Ok(()), |guard| guard.permit(Access::Read, &binding.routing_key))
             }
             _ => {
                 Err(Refusal::new(Cause::Forbidden, "only an administrator may do this, through the HTTP API"))

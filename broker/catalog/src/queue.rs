@@ -5,17 +5,14 @@ use leveret_queue::{QueueId, Settings};
 use serde::{Deserialize, Serialize};
 
 use crate::change::Decision;
-use crate::queue_arguments::{self, COMPARED, TYPE};
-use crate::terms::{Declaration, Existing};
+use crate::policy::Policies;
+use crate::queue_arguments::{self, TYPE};
+use crate::store::Contents;
+use crate::terms::{Declaration, Existing, check_table};
 use crate::{
-    Catalog, Cause, Change, ConnectionId, Deletion, Difference, Effect, Name, NodeId, Object, Refusal, Terms,
+    Applied, Catalog, Cause, Change, ConnectionId, Deletion, Difference, Effect, Name, NodeId, Object,
+    QueueKind, Refusal, Terms, policy_keys,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum QueueKind {
-    Classic,
-    Quorum,
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Queue {
@@ -31,7 +28,8 @@ pub struct Queue {
     pub members: Vec<NodeId>,
     /// Its arguments, which leave out `x-queue-type`.
     pub terms: Terms,
-    /// What the arguments in force mean.
+    pub policies: Applied,
+    /// What the arguments in force and the policies mean.
     pub settings: Settings,
 }
 
@@ -45,7 +43,8 @@ pub struct DeclareQueue {
     pub durable: bool,
     pub auto_delete: bool,
     pub arguments: FieldTable,
-    /// For a new queue that names no type, and is durable and neither exclusive nor auto-delete.
+    /// For a new queue that names no type, and is durable and neither exclusive nor auto-delete,
+    /// unless its vhost has a default.
     pub default_kind: QueueKind,
     /// Where a new queue goes. A classic queue takes only the first.
     pub members: Vec<NodeId>,
@@ -58,18 +57,36 @@ pub struct ManageQueue {
     pub queue: DeclareQueue,
 }
 
-impl QueueKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Classic => "classic",
-            Self::Quorum => "quorum",
-        }
-    }
-}
-
 impl Queue {
     pub fn object(&self) -> Object<'_> {
         Object::queue(&self.vhost, &self.name)
+    }
+
+    /// How many members its arguments ask for.
+    pub fn group_size(&self) -> Option<usize> {
+        queue_arguments::group_size(self.terms.in_force())
+    }
+
+    /// The queue under these policies, if they change it.
+    pub(crate) fn governed_by(&self, policies: &Policies) -> Option<Arc<Self>> {
+        let policies = Applied::find(policies, &self.name, Some(self.kind));
+        (policies != self.policies).then(|| {
+            Self { policies, ..self.clone() }.settled().expect("arguments and policies were checked")
+        })
+    }
+
+    /// Works out the settings.
+    fn settled(mut self) -> Result<Arc<Self>, Refusal> {
+        let read = |table| queue_arguments::settings(self.object(), self.kind, self.auto_delete, table);
+        check_table(self.object(), self.terms.in_force())?;
+        // The arguments must hold by themselves, since a policy can go.
+        let mut settings = read(self.terms.in_force())?;
+        if !self.policies.definition.is_empty() {
+            settings =
+                read(&policy_keys::overlay(self.terms.in_force(), &self.policies.definition, self.kind))?;
+        }
+        self.settings = settings;
+        Ok(Arc::new(self))
     }
 
     pub fn differences(&self) -> Vec<Difference> {
@@ -91,16 +108,18 @@ impl Queue {
 
     fn existing(&self) -> Existing<'_> {
         let properties = properties(self.durable, self.auto_delete, Some(self.kind));
-        Existing { object: self.object(), properties, compared: COMPARED }
+        Existing {
+            object: self.object(),
+            properties,
+            compared: queue_arguments::compared(self.kind).collect(),
+        }
     }
 
     fn with_terms(&self, terms: Terms, effect: Effect) -> Result<Decision, Refusal> {
         if terms == self.terms {
             return Ok(Decision::unchanged().about(self.id));
         }
-        let settings =
-            queue_arguments::settings(self.object(), self.kind, self.auto_delete, terms.in_force())?;
-        let queue = Arc::new(Self { terms, settings, ..self.clone() });
+        let queue = Self { terms, ..self.clone() }.settled()?;
         Ok(Decision::new(effect, [Change::QueueConfigured(queue)]).about(self.id))
     }
 }
@@ -110,11 +129,17 @@ impl DeclareQueue {
         Object::queue(&self.vhost, &self.name)
     }
 
+    /// How many members its arguments ask for.
+    pub fn group_size(&self) -> Option<usize> {
+        queue_arguments::group_size(&self.arguments)
+    }
+
     pub(crate) fn check_name(&self) -> Result<(), Refusal> {
         if self.server_named { Ok(()) } else { self.object().check_name() }
     }
 
     fn declaration(&self, exclusive: bool) -> Result<Declaration, Refusal> {
+        check_table(self.object(), &self.arguments)?;
         let kind = queue_arguments::kind(self.object(), &self.arguments)?;
         let mut arguments = self.arguments.clone();
         arguments.remove(TYPE.as_bytes());
@@ -124,7 +149,7 @@ impl DeclareQueue {
         })
     }
 
-    fn kind(&self, exclusive: bool) -> Result<QueueKind, Refusal> {
+    fn kind(&self, vhost: &Contents, exclusive: bool) -> Result<QueueKind, Refusal> {
         let obstacles = [
             (self.auto_delete, "auto-delete"),
             (exclusive, "exclusive-owner"),
@@ -132,29 +157,30 @@ impl DeclareQueue {
         ];
         let obstacle = obstacles.into_iter().find_map(|(holds, property)| holds.then_some(property));
         match (queue_arguments::kind(self.object(), &self.arguments)?, obstacle) {
-            (Some(QueueKind::Quorum), Some(property)) => Err(Refusal::new(
+            (Some(QueueKind::Quorum | QueueKind::Stream), Some(property)) => Err(Refusal::new(
                 Cause::Invalid,
                 format!("invalid property '{property}' for {}", self.object()),
             )),
             (Some(kind), _) => Ok(kind),
             (None, Some(_)) => Ok(QueueKind::Classic),
-            (None, None) => Ok(self.default_kind),
+            (None, None) => Ok(vhost.record.default_kind.unwrap_or(self.default_kind)),
         }
     }
 
     pub(crate) fn new_queue(
         &self,
+        vhost: &Contents,
         id: QueueId,
         exclusive: Option<ConnectionId>,
         owner: Option<&Name>,
     ) -> Result<Arc<Queue>, Refusal> {
-        let kind = self.kind(exclusive.is_some())?;
+        let kind = self.kind(vhost, exclusive.is_some())?;
         let Declaration { arguments, .. } = self.declaration(exclusive.is_some())?;
-        let settings = queue_arguments::settings(self.object(), kind, self.auto_delete, &arguments)?;
+        let policies = Applied::find(&vhost.policies, &self.name, Some(kind));
         let members = match (exclusive, kind) {
             (Some(connection), _) => vec![connection.node],
             (None, QueueKind::Classic) => self.members.iter().copied().take(1).collect(),
-            (None, QueueKind::Quorum) => self.members.clone(),
+            (None, _) => self.members.clone(),
         };
         let terms = match owner {
             Some(owner) => Terms::of_owner(owner, &arguments),
@@ -162,18 +188,9 @@ impl DeclareQueue {
         };
         let (vhost, name, auto_delete) = (self.vhost.clone(), self.name.clone(), self.auto_delete);
         let durable = self.durable && exclusive.is_none();
-        Ok(Arc::new(Queue {
-            id,
-            vhost,
-            name,
-            kind,
-            durable,
-            auto_delete,
-            exclusive,
-            members,
-            terms,
-            settings,
-        }))
+        let settings = Settings::default();
+        Queue { id, vhost, name, kind, durable, auto_delete, exclusive, members, terms, policies, settings }
+            .settled()
     }
 }
 
@@ -200,8 +217,16 @@ impl Catalog {
     }
 
     fn create_queue(&self, declare: &DeclareQueue, owner: Option<&Name>) -> Result<Decision, Refusal> {
-        let queue = declare.new_queue(self.next_queue_id, None, owner)?;
+        let vhost = self.store.vhost(&declare.vhost)?;
+        self.store.check_room_for(declare.object(), vhost.queues.len())?;
+        let queue = declare.new_queue(vhost, self.next_queue_id, None, owner)?;
         Ok(Decision::new(Effect::Created, [Change::QueueCreated(queue)]).about(self.next_queue_id))
+    }
+
+    pub(crate) fn place_queue(&self, id: QueueId, members: &[NodeId]) -> Decision {
+        let moved = self.store.queues.get(&id).filter(|queue| queue.members != members);
+        let placed = moved.map(|queue| Arc::new(Queue { members: members.to_vec(), ..Queue::clone(queue) }));
+        Decision::new(Effect::Updated, placed.map(Change::QueueConfigured))
     }
 
     pub(crate) fn release_queue(&self, vhost: &str, name: &str, owner: &Name) -> Result<Decision, Refusal> {

@@ -3,25 +3,29 @@
 use std::time::Duration;
 
 use leveret_amqp::{FieldTable, FieldValue};
-use leveret_queue::{DeadLetter, Overflow, Settings};
+use leveret_queue::{DeadLetter, Overflow, Retention, Settings};
 
+use crate::arguments::{Arguments, Read};
 use crate::refusal::MAX_NAME_BYTES;
-use crate::terms::check_table;
 use crate::{Cause, Object, QueueKind, Refusal};
 
 pub(crate) const TYPE: &str = "x-queue-type";
 pub(crate) const DEAD_LETTER_EXCHANGE: &str = "x-dead-letter-exchange";
+pub(crate) const DEAD_LETTER_ROUTING_KEY: &str = "x-dead-letter-routing-key";
+const MAX_AGE: &str = "x-max-age";
+const SEGMENT_SIZE: &str = "x-stream-max-segment-size-bytes";
+const FILTER_SIZE: &str = "x-stream-filter-size-bytes";
+const CLUSTER_SIZE: &str = "x-initial-cluster-size";
 const GROUP_SIZE: &str = "x-quorum-initial-group-size";
 
-/// The arguments that a redeclare must repeat.
-pub(crate) const COMPARED: &[&str] = &[
+/// The arguments of classic and quorum queues that a stream refuses.
+const OF_QUEUES: &[&str] = &[
     "x-expires",
     "x-message-ttl",
     DEAD_LETTER_EXCHANGE,
-    "x-dead-letter-routing-key",
+    DEAD_LETTER_ROUTING_KEY,
     "x-dead-letter-strategy",
     "x-max-length",
-    "x-max-length-bytes",
     "x-max-priority",
     "x-overflow",
     "x-queue-mode",
@@ -29,34 +33,47 @@ pub(crate) const COMPARED: &[&str] = &[
     "x-single-active-consumer",
     "x-delivery-limit",
     GROUP_SIZE,
-    "x-queue-leader-locator",
 ];
+
+const OF_STREAMS: &[&str] = &[MAX_AGE, SEGMENT_SIZE, FILTER_SIZE, CLUSTER_SIZE];
 
 /// Arguments that would promise something that the broker does not do, by the start of their names.
 const UNSUPPORTED: &[(&str, &str)] = &[
-    ("x-max-age", "streams are"),
-    ("x-stream-", "streams are"),
-    ("x-initial-cluster-size", "streams are"),
     ("x-delayed-retry-", "delayed retries are"),
     ("x-deduplication-window", "deduplication is"),
     ("x-message-deduplication", "deduplication is"),
     ("x-ordering-header", "ordering by key is"),
 ];
 
-/// RabbitMQ's limit on a TTL: ten years.
-const MAX_MILLISECONDS: u64 = 315_360_000_000;
 const DEFAULT_DELIVERY_LIMIT: u32 = 20;
 
 /// The type that the arguments name, if any.
 pub(crate) fn kind(queue: Object<'_>, table: &FieldTable) -> Result<Option<QueueKind>, Refusal> {
-    let invalid = |why: String| Err(queue.invalid_argument(TYPE, why));
-    match (Arguments { queue, table }).bytes(TYPE)? {
-        None | Some(b"undefined") => Ok(None),
-        Some(b"classic") => Ok(Some(QueueKind::Classic)),
-        Some(b"quorum") => Ok(Some(QueueKind::Quorum)),
-        Some(b"stream") => invalid("streams are not supported; use classic or quorum".to_owned()),
-        Some(other) => invalid(format!("\"unsupported queue type '{}'\"", String::from_utf8_lossy(other))),
+    match (Arguments { object: queue, table }).bytes(TYPE)?.map(String::from_utf8_lossy).as_deref() {
+        None | Some("undefined") => Ok(None),
+        Some(name) => name
+            .parse()
+            .map(Some)
+            .map_err(|why: Refusal| queue.invalid_argument(TYPE, format!("\"{}\"", why.text))),
     }
+}
+
+/// How many members the arguments ask for.
+pub(crate) fn group_size(table: &FieldTable) -> Option<usize> {
+    let size = [GROUP_SIZE, CLUSTER_SIZE].iter().find_map(|key| table.get(key.as_bytes()))?;
+    size.as_i64()?.try_into().ok()
+}
+
+/// Whether a queue of this kind may have the argument. Unknown ones suit any.
+pub(crate) fn suits(key: &[u8], kind: QueueKind) -> bool {
+    let foreign = if kind == QueueKind::Stream { OF_QUEUES } else { OF_STREAMS };
+    !foreign.iter().any(|foreign| foreign.as_bytes() == key)
+}
+
+/// The arguments that a redeclare must repeat.
+pub(crate) fn compared(kind: QueueKind) -> impl Iterator<Item = &'static str> {
+    let own = if kind == QueueKind::Stream { OF_STREAMS } else { OF_QUEUES };
+    own.iter().copied().chain(["x-max-length-bytes", "x-queue-leader-locator"])
 }
 
 pub(crate) fn settings(
@@ -65,9 +82,8 @@ pub(crate) fn settings(
     auto_delete: bool,
     table: &FieldTable,
 ) -> Result<Settings, Refusal> {
-    check_table(queue, table)?;
-    let arguments = Arguments { queue, table };
-    arguments.check_supported()?;
+    let arguments = Arguments { object: queue, table };
+    arguments.check_supported(kind)?;
     arguments.check_hints(kind)?;
     let dead_letter = arguments.dead_letter()?;
     let delivery_limit = match arguments.integer("x-delivery-limit")? {
@@ -76,20 +92,32 @@ pub(crate) fn settings(
         // A default must never drop a message.
         None => (kind == QueueKind::Quorum && dead_letter.is_some()).then_some(DEFAULT_DELIVERY_LIMIT),
     };
+    let max_bytes = arguments.count("x-max-length-bytes")?;
+    let stream =
+        (kind == QueueKind::Stream).then_some(Retention { max_age: arguments.max_age()?, max_bytes });
     Ok(Settings {
         auto_delete,
         message_ttl: arguments.duration("x-message-ttl", Arguments::count)?,
         expires: arguments.duration("x-expires", Arguments::positive)?,
         max_length: arguments.count("x-max-length")?,
-        max_length_bytes: arguments.count("x-max-length-bytes")?,
+        max_length_bytes: max_bytes.filter(|_| stream.is_none()),
         overflow: arguments.overflow()?,
         dead_letter,
         max_priority: arguments.max_priority()?,
         delivery_limit,
         single_active_consumer: arguments.flag("x-single-active-consumer")?,
         consumer_timeout: arguments.duration("x-consumer-timeout", Arguments::positive)?,
-        stream: None,
+        stream,
     })
+}
+
+/// Reads a length of time as `x-max-age` and `x-stream-offset` write it: `7D`, `90m`.
+pub fn parse_interval(text: &[u8]) -> Option<Duration> {
+    const DAY: u64 = 24 * 60 * 60;
+    let (unit, digits) = text.split_last()?;
+    let units = [(b'Y', 365 * DAY), (b'M', 30 * DAY), (b'D', DAY), (b'h', 60 * 60), (b'm', 60), (b's', 1)];
+    let (_, seconds) = units.into_iter().find(|(letter, _)| letter == unit)?;
+    seconds.checked_mul(str::from_utf8(digits).ok()?.parse().ok()?).map(Duration::from_secs)
 }
 
 /// An argument that names an exchange.
@@ -111,16 +139,14 @@ pub(crate) fn exchange_argument<'a>(
     }
 }
 
-type Read<T> = Result<Option<T>, Refusal>;
-
-struct Arguments<'a> {
-    queue: Object<'a>,
-    table: &'a FieldTable,
-}
-
-impl<'a> Arguments<'a> {
-    fn check_supported(&self) -> Result<(), Refusal> {
+impl Arguments<'_> {
+    fn check_supported(&self, kind: QueueKind) -> Result<(), Refusal> {
         for (key, _) in self.table.iter() {
+            if !suits(key, kind) {
+                let (key, queue, kind) = (String::from_utf8_lossy(key), self.object, kind.name());
+                let text = format!("invalid arg '{key}' for {queue} of queue type rabbit_{kind}_queue");
+                return Err(Refusal::new(Cause::Invalid, text));
+            }
             if let Some((_, feature)) =
                 UNSUPPORTED.iter().find(|(start, _)| key.starts_with(start.as_bytes()))
             {
@@ -131,7 +157,8 @@ impl<'a> Arguments<'a> {
         Ok(())
     }
 
-    /// Arguments that change no setting. Every queue is paged, and dead-letters at least once.
+    /// Arguments that change no setting. Every queue is paged and dead-letters at least once, and a
+    /// stream has no segments of its own and filters by a hash of each value.
     fn check_hints(&self, kind: QueueKind) -> Result<(), Refusal> {
         self.one_of("x-queue-mode", &["default", "lazy"], "unsupported queue mode")?;
         self.one_of("x-dead-letter-strategy", &["at-most-once", "at-least-once"], "invalid_dlx_strategy")?;
@@ -143,6 +170,13 @@ impl<'a> Arguments<'a> {
         if let Some(version) = self.count("x-queue-version")?.filter(|version| !(1..=2).contains(version)) {
             return self.invalid("x-queue-version", format!("\"unsupported queue version '{version}'\""));
         }
+        for key in ["x-max-in-memory-length", "x-max-in-memory-bytes", SEGMENT_SIZE] {
+            self.count(key)?;
+        }
+        self.positive(CLUSTER_SIZE)?;
+        if self.count(FILTER_SIZE)?.is_some_and(|bytes| !(16..=255).contains(&bytes)) {
+            return self.invalid(FILTER_SIZE, "it must be from 16 to 255");
+        }
         if self.positive(GROUP_SIZE)?.is_some() && kind == QueueKind::Classic {
             return self.invalid(GROUP_SIZE, "a classic queue has one member; set x-queue-type to quorum");
         }
@@ -150,8 +184,8 @@ impl<'a> Arguments<'a> {
     }
 
     fn dead_letter(&self) -> Read<DeadLetter> {
-        const KEY: &str = "x-dead-letter-routing-key";
-        match (exchange_argument(self.queue, self.table, DEAD_LETTER_EXCHANGE)?, self.bytes(KEY)?) {
+        const KEY: &str = DEAD_LETTER_ROUTING_KEY;
+        match (exchange_argument(self.object, self.table, DEAD_LETTER_EXCHANGE)?, self.bytes(KEY)?) {
             (None, None) => Ok(None),
             (None, Some(_)) => self.invalid(KEY, "routing_key_but_no_dlx_defined"),
             (_, Some(key)) if key.len() > MAX_NAME_BYTES => {
@@ -161,6 +195,15 @@ impl<'a> Arguments<'a> {
                 exchange: exchange.to_owned(),
                 routing_key: key.map(|key| key.to_vec().into()),
             })),
+        }
+    }
+
+    fn max_age(&self) -> Read<Duration> {
+        let Some(text) = self.bytes(MAX_AGE)? else { return Ok(None) };
+        match parse_interval(text) {
+            Some(age) if !age.is_zero() => Ok(Some(age)),
+            _ => self
+                .invalid(MAX_AGE, "invalid_max_age; write a number and one of Y, M, D, h, m or s, as in 7D"),
         }
     }
 
@@ -177,67 +220,5 @@ impl<'a> Arguments<'a> {
         let priority = self.count("x-max-priority")?.unwrap_or(0);
         u8::try_from(priority)
             .or_else(|_| self.invalid("x-max-priority", format!("{{max_value_exceeded,{priority}}}")))
-    }
-
-    fn duration(&self, key: &str, read: fn(&Self, &str) -> Read<u64>) -> Read<Duration> {
-        match read(self, key)? {
-            Some(value) if value > MAX_MILLISECONDS => {
-                self.invalid(key, format!("{{value_too_large,{value}}}"))
-            }
-            milliseconds => Ok(milliseconds.map(Duration::from_millis)),
-        }
-    }
-
-    fn positive(&self, key: &str) -> Read<u64> {
-        match self.count(key)? {
-            Some(0) => self.invalid(key, "{value_zero,0}"),
-            value => Ok(value),
-        }
-    }
-
-    fn count(&self, key: &str) -> Read<u64> {
-        let unsigned = |value| {
-            u64::try_from(value).or_else(|_| self.invalid(key, format!("{{value_negative,{value}}}")))
-        };
-        self.integer(key)?.map(unsigned).transpose()
-    }
-
-    fn integer(&self, key: &str) -> Read<i64> {
-        let Some(value) = self.table.get(key.as_bytes()) else { return Ok(None) };
-        match value.as_i64() {
-            None => self.invalid(key, format!("\"expected integer, got {}\"", value.type_name())),
-            integer => Ok(integer),
-        }
-    }
-
-    fn flag(&self, key: &str) -> Result<bool, Refusal> {
-        match self.table.get(key.as_bytes()) {
-            None => Ok(false),
-            Some(FieldValue::Bool(flag)) => Ok(*flag),
-            Some(other) => self.wrong_type(key, other),
-        }
-    }
-
-    fn one_of(&self, key: &str, allowed: &[&str], complaint: &str) -> Result<(), Refusal> {
-        match self.bytes(key)?.map(String::from_utf8_lossy) {
-            Some(value) if !allowed.contains(&&*value) => self.invalid(key, format!("{complaint} '{value}'")),
-            _ => Ok(()),
-        }
-    }
-
-    fn bytes(&self, key: &str) -> Read<&'a [u8]> {
-        match self.table.get(key.as_bytes()) {
-            None => Ok(None),
-            Some(FieldValue::String(bytes)) => Ok(Some(bytes)),
-            Some(other) => self.wrong_type(key, other),
-        }
-    }
-
-    fn wrong_type<T>(&self, key: &str, value: &FieldValue) -> Result<T, Refusal> {
-        self.invalid(key, format!("{{unacceptable_type,{}}}", value.type_name()))
-    }
-
-    fn invalid<T>(&self, key: &str, why: impl std::fmt::Display) -> Result<T, Refusal> {
-        Err(self.queue.invalid_argument(key, why))
     }
 }

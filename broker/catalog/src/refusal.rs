@@ -53,7 +53,7 @@ impl Refusal {
     }
 }
 
-/// Names a queue or an exchange. It displays as in reply texts: `queue 'a' in vhost '/'`.
+/// Names a queue, an exchange or a policy. It displays as in reply texts: `queue 'a' in vhost '/'`.
 #[derive(Clone, Copy, Debug)]
 pub struct Object<'a> {
     kind: &'static str,
@@ -68,6 +68,10 @@ impl<'a> Object<'a> {
 
     pub fn exchange(vhost: &'a str, name: &'a str) -> Self {
         Self { kind: "exchange", vhost, name }
+    }
+
+    pub(crate) fn policy(vhost: &'a str, name: &'a str) -> Self {
+        Self { kind: "policy", vhost, name }
     }
 
     pub fn not_found(self) -> Refusal {
@@ -119,4 +123,13 @@ pub(crate) fn check_name_length(kind: &str, name: &str) -> Result<(), Refusal> {
     }
     let text = format!("the {kind} name has {} bytes; it needs 1 to {MAX_NAME_BYTES}", name.len());
     Err(Refusal::new(Cause::Invalid, text))
+}
+
+/// Every node holds the catalog in memory, so no record may be large.
+pub(crate) fn check_text_length(what: &str, bytes: usize) -> Result<(), Refusal> {
+    const MAX_BYTES: usize = 128 * 1024;
+    if bytes <= MAX_BYTES {
+        return Ok(());
+    }
+    Err(Refusal::new(Cause::Invalid, format!("{what} would take {bytes} bytes; the limit is {MAX_BYTES}")))
 }

@@ -4,18 +4,29 @@ use imbl::OrdMap;
 use leveret_queue::QueueId;
 
 use crate::binding::Bindings;
-use crate::{Change, Destination, Exchange, Name, Permissions, Queue, Refusal, User};
+use crate::policy::Policies;
+use crate::{
+    Cause, Change, Destination, Exchange, Limit, Name, Permissions, Queue, Refusal, TopicPermissions, User,
+    Vhost,
+};
 
 /// The records of one layer, in persistent ordered maps.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Store {
-    pub vhosts: OrdMap<Name, Arc<Vhost>>,
+    pub vhosts: OrdMap<Name, Arc<Contents>>,
     pub users: OrdMap<Name, Arc<User>>,
     pub queues: OrdMap<QueueId, Arc<Queue>>,
+    pub limits: OrdMap<(Limit, Name), u64>,
+    pub global_parameters: OrdMap<Name, String>,
 }
 
+/// What one vhost holds.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Vhost {
+pub(crate) struct Contents {
+    pub record: Arc<Vhost>,
+    pub policies: Policies,
+    /// By user, then exchange.
+    pub topic_permissions: OrdMap<(Name, Name), Arc<TopicPermissions>>,
     /// By user.
     pub permissions: OrdMap<Name, Arc<Permissions>>,
     pub exchanges: OrdMap<Name, Arc<Exchange>>,
@@ -23,7 +34,7 @@ pub(crate) struct Vhost {
     pub bindings: Bindings,
 }
 
-impl Vhost {
+impl Contents {
     pub fn has(&self, destination: &Destination) -> bool {
         match destination {
             Destination::Queue(name) => self.queues.contains_key(name),
@@ -33,8 +44,16 @@ impl Vhost {
 }
 
 impl Store {
-    pub fn vhost(&self, name: &str) -> Result<&Vhost, Refusal> {
-        self.vhosts.get(name).map(Arc::as_ref).ok_or_else(|| Refusal::no_vhost(name))
+    pub fn vhost(&self, name: &str) -> Result<&Contents, Refusal> {
+        self.vhost_if_any(name).ok_or_else(|| Refusal::no_vhost(name))
+    }
+
+    pub fn vhost_if_any(&self, name: &str) -> Option<&Contents> {
+        self.vhosts.get(name).map(Arc::as_ref)
+    }
+
+    pub fn user(&self, name: &str) -> Result<&Arc<User>, Refusal> {
+        self.users.get(name).ok_or_else(|| Refusal::new(Cause::NotFound, format!("no user '{name}'")))
     }
 
     pub fn queue(&self, vhost: &str, name: &str) -> Option<&Arc<Queue>> {
@@ -47,7 +66,25 @@ impl Store {
 
     pub fn commit(&mut self, change: &Change) {
         match change {
-            Change::VhostCreated(name) => drop(self.vhosts.insert(name.clone(), Arc::default())),
+            Change::VhostCreated(name) => {
+                let record = Arc::new(Vhost::named(name.clone()));
+                self.vhosts.insert(name.clone(), Arc::new(Contents { record, ..Contents::default() }));
+            }
+            Change::VhostDescribed(vhost) => self.edit(&vhost.name).record = vhost.clone(),
+            Change::LimitSet { limit, of, value } => set(&mut self.limits, (*limit, of.clone()), *value),
+            Change::GlobalParameterSet { name, json } => {
+                set(&mut self.global_parameters, name.clone(), json.clone())
+            }
+            Change::TopicPermissionsPut(granted) => {
+                self.edit(&granted.vhost).topic_permissions.insert(granted.key(), granted.clone());
+            }
+            Change::TopicPermissionsDeleted(granted) => {
+                self.edit(&granted.vhost).topic_permissions.remove(&granted.key());
+            }
+            Change::PolicyPut(policy) => {
+                self.edit(&policy.vhost).policies.insert(policy.key(), policy.clone());
+            }
+            Change::PolicyDeleted(policy) => drop(self.edit(&policy.vhost).policies.remove(&policy.key())),
             Change::VhostDeleted(name) => drop(self.vhosts.remove(name)),
             Change::UserPut(user) => drop(self.users.insert(user.name.clone(), user.clone())),
             Change::UserDeleted(name) => drop(self.users.remove(name)),
@@ -80,7 +117,7 @@ impl Store {
         }
     }
 
-    fn edit(&mut self, vhost: &str) -> &mut Vhost {
+    fn edit(&mut self, vhost: &str) -> &mut Contents {
         Arc::make_mut(self.vhosts.get_mut(vhost).expect("a vhost outlives what it holds"))
     }
 
@@ -91,4 +128,11 @@ impl Store {
         let bindings = self.vhosts[&queue.vhost].bindings.ending_at(Destination::Queue(queue.name.clone()));
         bindings.cloned().map(unbound).chain([Change::QueueDeleted(queue.clone())])
     }
+}
+
+fn set<K: Ord + Clone, V: Clone>(map: &mut OrdMap<K, V>, key: K, value: Option<V>) {
+    match value {
+        Some(value) => map.insert(key, value),
+        None => map.remove(&key),
+    };
 }

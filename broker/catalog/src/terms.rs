@@ -3,6 +3,7 @@
 use leveret_amqp::{FieldTable, FieldValue};
 use serde::{Deserialize, Serialize};
 
+use crate::refusal::check_text_length;
 use crate::{Cause, Effect, Name, Object, Refusal};
 
 /// An object's arguments, and where they come from.
@@ -40,7 +41,7 @@ pub(crate) struct Existing<'a> {
     pub object: Object<'a>,
     pub properties: FieldTable,
     /// The arguments that a redeclare must repeat. Others may differ, as in RabbitMQ.
-    pub compared: &'a [&'a str],
+    pub compared: Vec<&'a str>,
 }
 
 impl Terms {
@@ -212,13 +213,8 @@ fn overlaid<'a>(base: &'a FieldTable, top: impl Iterator<Item = (&'a [u8], &'a F
     merged.into_iter().map(|(key, value)| (key, widened(value))).collect()
 }
 
-const MAX_ARGUMENT_BYTES: usize = 128 * 1024;
-
 pub(crate) fn check_table(object: Object<'_>, arguments: &FieldTable) -> Result<(), Refusal> {
     let invalid = |why| Refusal::new(Cause::Invalid, format!("invalid arguments for {object}: {why}"));
     arguments.validate().map_err(|error| invalid(error.to_string()))?;
-    match arguments.to_bytes().len() {
-        0..=MAX_ARGUMENT_BYTES => Ok(()),
-        bytes => Err(invalid(format!("they take {bytes} bytes; the limit is {MAX_ARGUMENT_BYTES}"))),
-    }
+    check_text_length("they", arguments.to_bytes().len()).map_err(|refusal| invalid(refusal.text))
 }

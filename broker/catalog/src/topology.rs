@@ -1,14 +1,13 @@
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use imbl::OrdMap;
-use leveret_amqp::TableRef;
 use leveret_queue::QueueId;
 use leveret_routing::Table;
 
 use crate::exclusive::Exclusive;
 use crate::{
-    Binding, Catalog, Change, Command, ConnectionId, Deletion, Destination, Exchange, ExclusiveCommand, Name,
-    NodeId, Outcome, Queue, Refusal, Route, User, snapshot,
+    Binding, Catalog, Change, Command, Deletion, Destination, Exchange, ExclusiveCommand, Name, NodeId,
+    Outcome, Refusal, Route, Subject, snapshot,
 };
 
 /// Both layers and their routing tables. A clone costs O(1), and never sees later edits.
@@ -17,6 +16,7 @@ pub struct Topology {
     pub(crate) catalog: Catalog,
     pub(crate) exclusive: Exclusive,
     tables: OrdMap<Name, Table<QueueId>>,
+    node: Option<NodeId>,
 }
 
 /// Editing. Each of these appends what it changed, in either layer, to `changes`.
@@ -47,13 +47,25 @@ impl Topology {
     }
 
     fn follow(&mut self, logged: Vec<Change>, changes: &mut Vec<Change>) {
+        let mut governed = BTreeSet::new();
         for change in logged {
+            if let Change::PolicyPut(policy) | Change::PolicyDeleted(policy) = &change {
+                governed.insert(policy.vhost.clone());
+            }
             self.commit_exclusive(self.exclusive.displaced_by(&change), changes);
             if matches!(change, Change::VhostCreated(_) | Change::VhostDeleted(_)) {
                 self.exclusive.commit(&change);
             }
             self.index(&change);
             changes.push(change);
+        }
+        for name in governed {
+            if let Some(vhost) = self.catalog.store.vhost_if_any(&name) {
+                self.commit_exclusive(
+                    self.exclusive.store.vhosts[&name].governed_by(&vhost.policies),
+                    changes,
+                );
+            }
         }
     }
 
@@ -71,11 +83,7 @@ impl Topology {
             Change::VhostCreated(name) => drop(tables.insert(name.clone(), Table::default())),
             Change::VhostDeleted(name) => drop(tables.remove(name)),
             Change::ExchangeCreated(exchange) | Change::ExchangeConfigured(exchange) => {
-                tables[&exchange.vhost].put_exchange(
-                    &exchange.name,
-                    exchange.kind,
-                    exchange.alternate.clone(),
-                );
+                tables[&exchange.vhost].put_exchange(&exchange.name, exchange.kind, exchange.rules.clone());
             }
             Change::ExchangeDeleted(exchange) => tables[&exchange.vhost].remove_exchange(&exchange.name),
             Change::QueueCreated(queue) => tables[&queue.vhost].add_queue(&queue.name, queue.id),
@@ -88,11 +96,7 @@ impl Topology {
                 let Binding { vhost, source, destination, routing_key, arguments } = &**binding;
                 tables[vhost].unbind(source, destination, routing_key, arguments);
             }
-            Change::QueueConfigured(_)
-            | Change::UserPut(_)
-            | Change::UserDeleted(_)
-            | Change::PermissionsPut(_)
-            | Change::PermissionsDeleted(_) => {}
+            _ => {}
         }
     }
 }
@@ -134,9 +138,7 @@ impl Topology {
 
     /// Whether a binding of either layer starts at the exchange.
     pub(crate) fn is_source(&self, exchange: &Exchange) -> bool {
-        [&self.catalog.store, &self.exclusive.store]
-            .iter()
-            .any(|layer| layer.vhosts[&exchange.vhost].bindings.starting_at(&exchange.name).next().is_some())
+        self.bindings_from(&exchange.vhost, &exchange.name).next().is_some()
     }
 }
 
@@ -148,8 +150,12 @@ fn auto_deletion(exchange: &Exchange) -> Command {
     }
 }
 
-/// Reading. Listings are in order of vhost and then name.
 impl Topology {
+    /// An empty topology that knows which queues are local. The default takes all to be.
+    pub fn for_node(node: NodeId) -> Self {
+        Self { node: Some(node), ..Self::default() }
+    }
+
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }
@@ -158,63 +164,21 @@ impl Topology {
     /// Returns whether the exchange exists.
     #[must_use]
     #[inline]
-    pub fn route(
+    pub fn route<'a>(
         &self,
         vhost: &str,
         exchange: &[u8],
         keys: &[&[u8]],
-        headers: TableRef<'_>,
+        subject: impl Into<Subject<'a>>,
         route: &mut Route,
     ) -> bool {
         route.clear();
-        self.tables.get(vhost).is_some_and(|table| table.route(exchange, keys, headers, route))
-    }
-
-    pub fn vhosts(&self) -> impl Iterator<Item = &Name> {
-        self.catalog.store.vhosts.keys()
-    }
-
-    pub fn check_vhost(&self, name: &str) -> Result<(), Refusal> {
-        self.catalog.store.vhost(name).map(drop)
-    }
-
-    pub fn users(&self) -> impl Iterator<Item = &Arc<User>> {
-        self.catalog.store.users.values()
-    }
-
-    pub fn user(&self, name: &str) -> Option<&Arc<User>> {
-        self.catalog.store.users.get(name)
-    }
-
-    pub fn exchanges(&self) -> impl Iterator<Item = &Arc<Exchange>> {
-        self.catalog.store.vhosts.values().flat_map(|vhost| vhost.exchanges.values())
-    }
-
-    pub fn exchange(&self, vhost: &str, name: &str) -> Option<&Arc<Exchange>> {
-        self.catalog.store.exchange(vhost, name)
-    }
-
-    /// The logged queues, then the exclusive ones.
-    pub fn queues(&self) -> impl Iterator<Item = &Arc<Queue>> {
-        let vhosts = self.catalog.store.vhosts.values().chain(self.exclusive.store.vhosts.values());
-        vhosts.flat_map(|vhost| vhost.queues.values())
-    }
-
-    pub fn queue(&self, vhost: &str, name: &str) -> Option<&Arc<Queue>> {
-        self.catalog.store.queue(vhost, name).or_else(|| self.exclusive.store.queue(vhost, name))
-    }
-
-    pub fn queue_by_id(&self, id: QueueId) -> Option<&Arc<Queue>> {
-        self.catalog.store.queues.get(&id).or_else(|| self.exclusive.store.queues.get(&id))
-    }
-
-    pub fn exclusive_queues(&self, connection: ConnectionId) -> impl Iterator<Item = &Arc<Queue>> {
-        self.exclusive.of_connection(connection)
-    }
-
-    /// The logged bindings.
-    pub fn bindings(&self) -> impl Iterator<Item = &Arc<Binding>> {
-        self.catalog.store.vhosts.values().flat_map(|vhost| vhost.bindings.iter())
+        let is_local = |id| {
+            self.node.zip(self.queue_by_id(id)).is_none_or(|(node, queue)| queue.members.contains(&node))
+        };
+        self.tables
+            .get(vhost)
+            .is_some_and(|table| table.route(exchange, keys, subject.into(), &is_local, route))
     }
 
     /// The commands that give a peer all of this node's exclusive queues and their bindings.

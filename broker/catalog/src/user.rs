@@ -1,9 +1,8 @@
-use std::fmt;
-
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Name, Object, Refusal};
+use crate::refusal::check_text_length;
+use crate::{Cause, Name, Object, PasswordHash, Refusal};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct User {
@@ -18,18 +17,6 @@ impl User {
 
     pub fn is_administrator(&self) -> bool {
         self.tags.iter().any(|tag| tag == Self::ADMINISTRATOR)
-    }
-}
-
-/// RabbitMQ's form: the digest is of the salt followed by the password.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum PasswordHash {
-    Sha256 { salt: [u8; 4], digest: [u8; 32] },
-}
-
-impl fmt::Debug for PasswordHash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("PasswordHash(..)")
     }
 }
 
@@ -50,6 +37,16 @@ pub enum Access {
     Read,
 }
 
+impl Access {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Configure => "configure",
+            Self::Write => "write",
+            Self::Read => "read",
+        }
+    }
+}
+
 /// Refuses unless `permissions`, which are `user`'s in the object's vhost, give this access.
 pub(crate) fn permit(
     permissions: Option<&Permissions>,
@@ -58,18 +55,19 @@ pub(crate) fn permit(
     object: Object<'_>,
 ) -> Result<(), Refusal> {
     let object = if object.name.is_empty() { Object::exchange(object.vhost, "amq.default") } else { object };
-    let (verb, pattern) = match access {
-        Access::Configure => ("configure", permissions.map(|granted| &granted.configure)),
-        Access::Write => ("write", permissions.map(|granted| &granted.write)),
-        Access::Read => ("read", permissions.map(|granted| &granted.read)),
-    };
+    let pattern = permissions.map(|granted| match access {
+        Access::Configure => &granted.configure,
+        Access::Write => &granted.write,
+        Access::Read => &granted.read,
+    });
+    let verb = access.name();
     if pattern.is_some_and(|pattern| pattern.allows(object.name)) {
         return Ok(());
     }
     Err(Refusal::new(Cause::Forbidden, format!("{verb} access to {object} refused for user '{user}'")))
 }
 
-/// A regular expression that is searched for in names. The empty one allows nothing.
+/// A regular expression that is searched for in names. As a permission, the empty one allows nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Pattern(Regex);
@@ -81,9 +79,16 @@ impl Pattern {
         Self(Regex::new(Self::EVERYTHING).expect("the pattern is valid"))
     }
 
-    fn allows(&self, name: &str) -> bool {
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
+    pub(crate) fn allows(&self, name: &str) -> bool {
+        !self.as_str().is_empty() && self.is_found_in(name)
+    }
+
+    pub(crate) fn is_found_in(&self, name: &str) -> bool {
         match self.0.as_str() {
-            "" => false,
             // Nearly every user has this one, and it is checked on the message path.
             Self::EVERYTHING => true,
             _ => self.0.is_match(name),
@@ -101,6 +106,7 @@ impl TryFrom<String> for Pattern {
     type Error = Refusal;
 
     fn try_from(source: String) -> Result<Self, Refusal> {
+        check_text_length("a regular expression", source.len())?;
         let invalid =
             |error| Refusal::new(Cause::Invalid, format!("invalid regular expression '{source}': {error}"));
         Regex::new(&source).map(Self).map_err(invalid)

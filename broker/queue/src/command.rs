@@ -110,6 +110,8 @@ pub enum Verdict {
     Requeue,
     /// Dead-letter it, or drop it if the queue has no dead-letter exchange.
     Reject,
+    /// It never reached the client, so it goes back with no attempt counted.
+    Unsent,
 }
 
 /// What must hold for a queue to close.

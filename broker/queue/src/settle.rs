@@ -22,6 +22,7 @@ impl Queue {
             }
             Verdict::Reject => queue.dead_letter(cx, messages, Reason::Rejected),
             Verdict::Requeue => queue.requeue(cx, messages),
+            Verdict::Unsent => queue.make_ready(cx.store, messages.iter().copied()),
         })
     }
 
@@ -71,9 +72,7 @@ impl Queue {
     pub(crate) fn detach(&mut self, cx: &mut Context, id: ConsumerId, unsent: DeliveryNumber) -> Result<()> {
         self.cancel(cx, id);
         self.settle(cx, id, 0..unsent, Verdict::Requeue)?;
-        self.take_held(cx, id, unsent..u64::MAX, |queue, cx, messages| {
-            queue.make_ready(cx.store, messages.iter().copied())
-        })
+        self.settle(cx, id, unsent..u64::MAX, Verdict::Unsent)
     }
 
     /// Detaches the earlier consumers of one node, or all consumers.

@@ -1,17 +1,26 @@
 use std::sync::Arc;
 
 use leveret_amqp::FieldTable;
+use serde::{Deserialize, Serialize};
 
+use crate::choice::{self, Candidates};
 use crate::compact_map::CompactMap;
 use crate::targets::{Edit, QueueKey, Target, Targets};
 use crate::trie::{Node, Word};
-use crate::{ExchangeKind, headers, topic};
+use crate::{ExchangeKind, HashOn, headers, topic};
 
 #[derive(Clone)]
 pub(crate) struct Exchange<Q> {
     pub bindings: Bindings<Q>,
+    pub rules: Rules,
+}
+
+/// What an exchange's arguments and policy say about routing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rules {
     /// Takes what matches no binding. It need not exist.
     pub alternate: Option<Arc<str>>,
+    pub hash_on: HashOn,
 }
 
 /// An exchange's bindings, in the index that suits its type.
@@ -21,6 +30,9 @@ pub(crate) enum Bindings<Q> {
     Fanout(Targets<Q>),
     Topic(Node<Q>),
     Headers(Node<Q>),
+    ConsistentHash(Candidates<Q>),
+    Random(Candidates<Q>),
+    LocalRandom(Candidates<Q>),
 }
 
 impl<Q: QueueKey> Bindings<Q> {
@@ -30,10 +42,13 @@ impl<Q: QueueKey> Bindings<Q> {
             ExchangeKind::Fanout => Self::Fanout(Targets::new()),
             ExchangeKind::Topic => Self::Topic(Node::new()),
             ExchangeKind::Headers => Self::Headers(Node::new()),
+            ExchangeKind::ConsistentHash => Self::ConsistentHash(Candidates::new()),
+            ExchangeKind::Random => Self::Random(Candidates::new()),
+            ExchangeKind::LocalRandom => Self::LocalRandom(Candidates::new()),
         }
     }
 
-    pub fn edit(&mut self, edit: Edit, key: &[u8], arguments: &FieldTable, target: &Target<Q>) {
+    pub fn edit(&mut self, edit: Edit, key: &[u8], arguments: &FieldTable, name: &str, target: &Target<Q>) {
         match self {
             Self::Direct(keys) => {
                 let targets = keys.get_or_insert_with(Word::from_slice(key), || Arc::new(Targets::new()));
@@ -45,6 +60,13 @@ impl<Q: QueueKey> Bindings<Q> {
             Self::Fanout(targets) => targets.edit(edit, target),
             Self::Topic(root) => root.edit(edit, topic::pattern(key), target),
             Self::Headers(root) => headers::edit(root, edit, arguments, target),
+            Self::ConsistentHash(candidates) => {
+                let weight = choice::weight(key).expect("a binding is checked before it is added");
+                candidates.edit(edit, weight, name, target);
+            }
+            Self::Random(candidates) | Self::LocalRandom(candidates) => {
+                candidates.edit(edit, 1, name, target)
+            }
         }
     }
 }

@@ -123,7 +123,7 @@ impl Headers {
 
 /// Values compare by content: integers of any width alike, floats with doubles, strings with binaries.
 #[inline]
-fn put_comparable(value: FieldRef<'_>, out: &mut Vec<u8>) {
+pub(crate) fn put_comparable(value: FieldRef<'_>, out: &mut Vec<u8>) {
     let mut put = |class: u8, content: &[u8]| {
         out.push(class);
         out.extend_from_slice(content);

@@ -1,13 +1,14 @@
 use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
-use leveret_amqp::TableRef;
 
+use crate::choice::scramble;
 use crate::exchange::{Bindings, Exchange};
 use crate::headers::{self, Headers};
-use crate::targets::{Matches, QueueKey};
-use crate::{Table, topic};
+use crate::targets::{Matches, QueueKey, Target};
+use crate::{HashOn, Subject, Table, topic};
 
 /// Where one message goes, and the scratch space for finding out. Reuse it, and routing allocates nothing.
 #[derive(Debug)]
@@ -16,7 +17,11 @@ pub struct Route<Q> {
     /// The addresses of the exchanges that the message has passed, other than the first.
     visited: HashSet<usize, FixedState>,
     headers: Headers,
-    used_headers: bool,
+    has_headers: bool,
+    is_repeatable: bool,
+    hashed: Vec<u8>,
+    /// Seeds the next random choice.
+    dice: u64,
 }
 
 impl<Q> Default for Route<Q> {
@@ -25,7 +30,10 @@ impl<Q> Default for Route<Q> {
             matches: Matches { queues: Vec::new(), exchanges: Vec::new(), patterns: 0 },
             visited: HashSet::default(),
             headers: Headers::default(),
-            used_headers: false,
+            has_headers: false,
+            is_repeatable: true,
+            hashed: Vec::new(),
+            dice: RandomState::new().hash_one(()),
         }
     }
 }
@@ -37,10 +45,10 @@ impl<Q> Route<Q> {
         &self.matches.queues
     }
 
-    /// If not, this route holds for any message with the same exchange and keys, in the same table.
+    /// Whether this route holds for any message with the same exchange and keys, in the same table.
     #[inline]
-    pub fn used_headers(&self) -> bool {
-        self.used_headers
+    pub fn is_repeatable(&self) -> bool {
+        self.is_repeatable
     }
 
     /// Leaves a route to nowhere.
@@ -48,7 +56,13 @@ impl<Q> Route<Q> {
         self.matches.queues.clear();
         self.matches.patterns = 0;
         self.visited.clear();
-        self.used_headers = false;
+        (self.has_headers, self.is_repeatable) = (false, true);
+    }
+
+    fn roll(&mut self) -> u64 {
+        self.is_repeatable = false;
+        self.dice = self.dice.wrapping_add(1);
+        scramble(self.dice)
     }
 }
 
@@ -60,14 +74,15 @@ impl<Q: QueueKey> Table<Q> {
         &self,
         exchange: &[u8],
         keys: &[&[u8]],
-        headers: TableRef<'_>,
+        subject: Subject<'_>,
+        is_local: &dyn Fn(Q) -> bool,
         route: &mut Route<Q>,
     ) -> bool {
         route.clear();
         let first = self.exchanges.get(exchange);
         match first {
             _ if exchange.is_empty() => self.pass_default(keys, &mut route.matches),
-            Some(first) => pass(first, keys, headers, route),
+            Some(first) => pass(first, keys, subject, is_local, route),
             None => return false,
         }
         while let Some(name) = route.matches.exchanges.pop() {
@@ -75,7 +90,7 @@ impl<Q: QueueKey> Table<Q> {
                 && !first.is_some_and(|first| Arc::ptr_eq(first, next))
                 && route.visited.insert(Arc::as_ptr(next).addr())
             {
-                pass(next, keys, headers, route);
+                pass(next, keys, subject, is_local, route);
             }
         }
         if route.matches.patterns > 1 {
@@ -93,7 +108,13 @@ impl<Q: QueueKey> Table<Q> {
     }
 }
 
-fn pass<Q: QueueKey>(exchange: &Exchange<Q>, keys: &[&[u8]], headers: TableRef<'_>, route: &mut Route<Q>) {
+fn pass<Q: QueueKey>(
+    exchange: &Exchange<Q>,
+    keys: &[&[u8]],
+    subject: Subject<'_>,
+    is_local: &dyn Fn(Q) -> bool,
+    route: &mut Route<Q>,
+) {
     let matches = &mut route.matches;
     let patterns_before = matches.patterns;
     match &exchange.bindings {
@@ -103,14 +124,24 @@ fn pass<Q: QueueKey>(exchange: &Exchange<Q>, keys: &[&[u8]], headers: TableRef<'
         Bindings::Fanout(targets) => targets.add_to(matches),
         Bindings::Topic(root) => keys.iter().for_each(|key| topic::route(root, key, matches)),
         Bindings::Headers(root) => {
-            if !route.used_headers {
-                route.used_headers = true;
-                route.headers.fill(headers.iter());
+            if !route.has_headers {
+                (route.has_headers, route.is_repeatable) = (true, false);
+                route.headers.fill(subject.headers().iter());
             }
             headers::route(root, &route.headers, matches);
         }
+        Bindings::ConsistentHash(candidates) => {
+            let on = &exchange.rules.hash_on;
+            route.is_repeatable &= *on == HashOn::RoutingKey;
+            candidates.choose(subject.hash(on, keys, &mut route.hashed), |_| true, matches);
+        }
+        Bindings::Random(candidates) => candidates.choose(route.roll(), |_| true, &mut route.matches),
+        Bindings::LocalRandom(candidates) => {
+            let admits = |target: &Target<Q>| matches!(*target, Target::Queue(queue) if is_local(queue));
+            candidates.choose(route.roll(), admits, &mut route.matches);
+        }
     }
-    if matches.patterns == patterns_before {
-        matches.exchanges.extend(exchange.alternate.clone());
+    if route.matches.patterns == patterns_before {
+        route.matches.exchanges.extend(exchange.rules.alternate.clone());
     }
 }

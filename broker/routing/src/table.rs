@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ExchangeKind;
 use crate::compact_map::CompactMap;
-use crate::exchange::{Bindings, Exchange};
+use crate::exchange::{Bindings, Exchange, Rules};
 use crate::targets::{Edit, QueueKey, Target};
 use crate::trie::Word;
 
@@ -50,11 +50,11 @@ impl<Q: QueueKey> Table<Q> {
         self.queues.remove(name.as_bytes());
     }
 
-    /// Adds an exchange, or changes the alternate of one that exists.
-    pub fn put_exchange(&mut self, name: &str, kind: ExchangeKind, alternate: Option<Arc<str>>) {
-        let new = || Arc::new(Exchange { bindings: Bindings::new(kind), alternate: None });
+    /// Adds an exchange, or changes the rules of one that exists.
+    pub fn put_exchange(&mut self, name: &str, kind: ExchangeKind, rules: Rules) {
+        let new = || Arc::new(Exchange { bindings: Bindings::new(kind), rules: Rules::default() });
         let exchange = self.exchanges.get_or_insert_with(Word::from_slice(name.as_bytes()), new);
-        Arc::make_mut(exchange).alternate = alternate;
+        Arc::make_mut(exchange).rules = rules;
     }
 
     pub fn remove_exchange(&mut self, name: &str) {
@@ -84,6 +84,6 @@ impl<Q: QueueKey> Table<Q> {
             Destination::Exchange(name) => Target::Exchange(name.clone()),
         };
         let source = self.exchanges.get_mut(source.as_bytes()).expect("a binding's source exists");
-        Arc::make_mut(source).bindings.edit(edit, key, arguments, &target);
+        Arc::make_mut(source).bindings.edit(edit, key, arguments, destination.name(), &target);
     }
 }

@@ -8,6 +8,7 @@ pub trait QueueKey: Copy + Ord + Hash {}
 
 impl<Q: Copy + Ord + Hash> QueueKey for Q {}
 
+#[derive(Clone)]
 pub(crate) enum Target<Q> {
     Queue(Q),
     Exchange(Arc<str>),

@@ -44,7 +44,7 @@ fn bad_and_unsupported_arguments_are_refused_with_the_reason() {
         ("x-overflow", "a".into(), "invalid_overflow"),
         ("x-single-active-consumer", FieldValue::Int(1), "{unacceptable_type,signedint}"),
         ("x-dead-letter-routing-key", "a".into(), "routing_key_but_no_dlx_defined"),
-        ("x-queue-type", "stream".into(), "streams are not supported; use classic or quorum"),
+        ("x-queue-type", "heap".into(), "\"unsupported queue type 'heap'\""),
         ("x-delayed-retry-min", 1.into(), "delayed retries are not supported; remove it"),
     ];
     for (key, value, why) in cases {
@@ -201,4 +201,39 @@ fn permissions_guard_declares_binds_and_publishes() {
     broker.topology.check_open("app", "/").unwrap();
     broker.admin(Command::DeleteUser { name: "app".into() }).unwrap();
     assert_eq!(broker.topology.check_open("app", "/").unwrap_err().code().code(), 530);
+}
+
+#[test]
+fn streams_and_queues_refuse_each_others_arguments() {
+    let stream = |key, value| queue("q", [("x-queue-type", "stream".into()), (key, value)]);
+    let expected = |key, kind| {
+        format!(
+            "PRECONDITION_FAILED - invalid arg '{key}' for queue 'q' in vhost '/' of queue type rabbit_{kind}_queue"
+        )
+    };
+    let mut broker = Broker::new();
+    assert_eq!(text(broker.declare(stream("x-message-ttl", 1.into()))), expected("x-message-ttl", "stream"));
+    assert_eq!(
+        text(broker.declare(queue("q", [("x-max-age", "1D".into())]))),
+        expected("x-max-age", "classic")
+    );
+    let transient = DeclareQueue { durable: false, ..stream("x-max-age", "1D".into()) };
+    assert!(text(broker.declare(transient)).contains("invalid property 'non-durable'"));
+    broker.declare(stream("x-initial-cluster-size", 5.into())).unwrap();
+    assert_eq!((broker.queue("q").group_size(), broker.queue("q").members.len()), (Some(5), 3));
+}
+
+#[test]
+fn a_local_random_exchange_reaches_only_queues_with_a_member_here() {
+    let mut broker = Broker::new();
+    broker
+        .client(Command::DeclareExchange(DeclareExchange { kind: "x-local-random".into(), ..exchange("x") }))
+        .unwrap();
+    broker.declare(queue("q", [])).unwrap();
+    broker.client(Command::Bind(Binding { routing_key: Vec::new(), ..binding("x", "q") })).unwrap();
+    let mut second = Topology::for_node(NodeId(2));
+    second.restore(broker.topology.catalog().clone(), &mut Vec::new());
+    assert!(reached(&second, "x", "").is_empty());
+    second.apply(&Command::PlaceQueue { id: QueueId(1), members: vec![NodeId(2)] }, &mut Vec::new()).unwrap();
+    assert_eq!(reached(&second, "x", ""), ["q"]);
 }

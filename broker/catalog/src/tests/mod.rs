@@ -2,6 +2,8 @@ mod declaring;
 mod exclusive;
 mod managed;
 mod model;
+mod policies;
+mod tenants;
 
 use leveret_amqp::{FieldTable, FieldValue, TableRef};
 use leveret_queue::QueueId;
@@ -85,6 +87,28 @@ fn grant(configure: &str, write: &str, read: &str) -> Command {
     Command::PutPermissions(Permissions { vhost: "/".into(), user: "app".into(), configure, write, read })
 }
 
+fn grant_topics(write: &str, read: &str) -> Command {
+    Command::PutTopicPermissions(
+        TopicPermissions::new("/".into(), "app".into(), "amq.topic".into(), write, read).unwrap(),
+    )
+}
+
+fn limit(limit: Limit, of: &str, value: Option<u64>) -> Command {
+    Command::SetLimit { limit, of: of.into(), value }
+}
+
+fn policy<const N: usize>(name: &str, pattern: &str, definition: [(&str, FieldValue); N]) -> Policy {
+    Policy {
+        vhost: "/".into(),
+        name: name.into(),
+        operator: false,
+        pattern: pattern.to_owned().try_into().unwrap(),
+        apply_to: ApplyTo::All,
+        priority: 0,
+        definition: FieldTable::from_iter(definition),
+    }
+}
+
 fn queue<const N: usize>(name: &str, arguments: [(&str, FieldValue); N]) -> DeclareQueue {
     DeclareQueue {
         vhost: "/".into(),
@@ -107,6 +131,7 @@ fn exchange(name: &str) -> DeclareExchange {
         auto_delete: false,
         internal: false,
         arguments: FieldTable::new(),
+        members: vec![NodeId(1)],
     }
 }
 

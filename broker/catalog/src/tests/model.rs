@@ -20,7 +20,7 @@ enum Step {
 }
 
 fn any_step() -> impl Strategy<Value = Step> {
-    (0..26, select(&NAMES[..]), select(&NAMES[..]), any::<bool>()).prop_map(|(choice, name, other, flag)| {
+    (0..34, select(&NAMES[..]), select(&NAMES[..]), any::<bool>()).prop_map(|(choice, name, other, flag)| {
         Step::Request(match choice {
             0..=1 => Command::DeclareQueue(DeclareQueue { durable: flag, ..queue(name, []) }),
             2 => manage(queue(name, [("x-max-length", i64::from(flag).into())])),
@@ -32,11 +32,22 @@ fn any_step() -> impl Strategy<Value = Step> {
             15 => Command::Unbind(binding(name, other)),
             16 => Command::Unbind(exchange_binding(name, other)),
             17 => Command::NodeStarted { node: NodeId(1) },
-            18 if flag && name == other => Command::DeleteVhost { name: "/".into() },
+            18 if flag && name == other => Command::DeleteVhost { name: "/".into(), if_no_queues: false },
             18..=19 => Command::PutVhost { name: "/".into() },
             20 => grant(".*", ".*", name),
             21..=22 => return Step::DeclareExclusive(name),
             23 => return Step::Disconnect,
+            24..=25 => Command::PutPolicy(Policy {
+                operator: flag,
+                ..policy(name, other, [("max-length", 1.into())])
+            }),
+            26 => Command::DeletePolicy { vhost: "/".into(), name: name.into(), operator: flag },
+            27 => limit(Limit::VhostQueues, "/", flag.then_some(2)),
+            28 if flag => grant_topics(name, other),
+            28 => Command::DeleteTopicPermissions { vhost: "/".into(), user: "app".into(), exchange: None },
+            29 => Command::SetGlobalParameter { name: name.into(), json: flag.then(|| other.to_owned()) },
+            30 => Command::DescribeVhost(Vhost { description: name.to_owned(), ..Vhost::named("/".into()) }),
+            31 => Command::PlaceQueue { id: QueueId(1), members: vec![NodeId(flag.into())] },
             _ => return Step::Snapshot,
         })
     })
@@ -104,6 +115,11 @@ proptest! {
             }
             for Broker { topology, changes, .. } in [&broker, &replica] {
                 prop_assert_eq!(running(changes), topology.queues().map(|queue| queue.id).collect());
+                for queue in topology.queues() {
+                    let matches = |policy: &&std::sync::Arc<Policy>| policy.pattern.as_str() == &*queue.name;
+                    let governed = topology.policies().filter(matches).count() > 0;
+                    prop_assert_eq!(!queue.policies.definition.is_empty(), governed);
+                }
                 for name in NAMES {
                     prop_assert_eq!(reached(topology, name, "key"), expected(topology, name));
                 }

@@ -1,3 +1,5 @@
+mod choice;
+
 use std::collections::BTreeSet;
 
 use leveret_amqp::{FieldTable, FieldValue, TableRef};
@@ -6,7 +8,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::exchange::Bindings;
-use crate::{Destination, ExchangeKind, InvalidMatch, Route, Table, UnknownKind};
+use crate::{Destination, ExchangeKind, InvalidMatch, Route, Rules, Table, UnknownKind};
 
 const KINDS: [ExchangeKind; 4] =
     [ExchangeKind::Direct, ExchangeKind::Fanout, ExchangeKind::Topic, ExchangeKind::Headers];
@@ -19,7 +21,7 @@ fn queue(number: u32) -> Destination {
 fn table_with(kind: ExchangeKind, queues: u32) -> Table<u32> {
     let mut table = Table::default();
     (0..queues).for_each(|number| table.add_queue(queue(number).name(), number));
-    table.put_exchange("x", kind, None);
+    table.put_exchange("x", kind, Rules::default());
     table
 }
 
@@ -29,7 +31,8 @@ fn route(table: &Table<u32>, exchange: &str, keys: &[&str], headers: &FieldTable
     assert!(table.route(
         exchange.as_bytes(),
         &keys,
-        TableRef::parse(&headers.to_bytes()).unwrap(),
+        TableRef::parse(&headers.to_bytes()).unwrap().into(),
+        &|_| true,
         &mut route
     ));
     route
@@ -94,23 +97,24 @@ fn header_values_compare_by_content() {
 #[test]
 fn only_a_route_through_a_headers_exchange_depends_on_headers() {
     let mut table = table_with(ExchangeKind::Direct, 1);
-    table.put_exchange("h", ExchangeKind::Headers, None);
+    table.put_exchange("h", ExchangeKind::Headers, Rules::default());
     table.bind("x", &Destination::Exchange("h".into()), b"onward", &FieldTable::new());
-    assert!(route(&table, "x", &["onward"], &FieldTable::new()).used_headers());
-    assert!(!route(&table, "x", &["other"], &FieldTable::new()).used_headers());
+    assert!(!route(&table, "x", &["onward"], &FieldTable::new()).is_repeatable());
+    assert!(route(&table, "x", &["other"], &FieldTable::new()).is_repeatable());
 }
 
 #[test]
 fn the_default_exchange_routes_by_queue_name_once_for_each_queue() {
     let table = table_with(ExchangeKind::Direct, 3);
     assert_eq!(route(&table, "", &["q2", "none", "q0", "q2"], &FieldTable::new()).queues(), [0, 2]);
-    assert!(!table.route(b"missing", &[b"q0"], TableRef::default(), &mut Route::default()));
+    assert!(!table.route(b"missing", &[b"q0"], TableRef::default().into(), &|_| true, &mut Route::default()));
 }
 
 #[test]
 fn a_long_ring_of_exchanges_ends_without_recursion() {
     let (mut table, length) = (table_with(ExchangeKind::Direct, 1), 20_000);
-    (0..length).for_each(|number| table.put_exchange(&number.to_string(), ExchangeKind::Fanout, None));
+    (0..length)
+        .for_each(|number| table.put_exchange(&number.to_string(), ExchangeKind::Fanout, Rules::default()));
     for number in 0..length {
         let next = Destination::Exchange(((number + 1) % length).to_string().into());
         table.bind(&number.to_string(), &next, b"", &FieldTable::new());
@@ -132,12 +136,15 @@ fn a_clone_of_a_wide_fanout_does_not_see_later_edits() {
 
 #[test]
 fn bad_types_and_match_modes_are_refused_by_name() {
-    assert_eq!("x-random".parse::<ExchangeKind>(), Err(UnknownKind::Unsupported("x-random".into())));
+    assert_eq!("x-jms-topic".parse::<ExchangeKind>(), Err(UnknownKind::Unsupported("x-jms-topic".into())));
     assert_eq!("Topic".parse::<ExchangeKind>(), Err(UnknownKind::Unknown("Topic".into())));
-    let check = |arguments| ExchangeKind::Headers.check_binding(&arguments);
-    assert_eq!(check(FieldTable::from_iter([("x-match", "some")])), Err(InvalidMatch::Value("some".into())));
-    assert_eq!(check(FieldTable::from_iter([("x-match", 1)])), Err(InvalidMatch::Type("long")));
-    assert_eq!(check((0..300).map(|n| (n.to_string(), n)).collect()), Err(InvalidMatch::TooMany(300)));
+    let check = |arguments| ExchangeKind::Headers.check_binding(&queue(0), b"", &arguments);
+    assert_eq!(
+        check(FieldTable::from_iter([("x-match", "some")])),
+        Err(InvalidMatch::Value("some".into()).into())
+    );
+    assert_eq!(check(FieldTable::from_iter([("x-match", 1)])), Err(InvalidMatch::Type("long").into()));
+    assert_eq!(check((0..300).map(|n| (n.to_string(), n)).collect()), Err(InvalidMatch::TooMany(300).into()));
 }
 
 /// A binding of the naive model. Exchanges are numbered, and named by their number.
@@ -162,6 +169,7 @@ impl Bound {
             ExchangeKind::Fanout => true,
             ExchangeKind::Topic => keys.iter().any(|key| naive_topic(&words(&self.key), &words(key))),
             ExchangeKind::Headers => naive_headers(&self.arguments, headers),
+            _ => unreachable!("the model has no such exchange"),
         }
     }
 }
@@ -242,7 +250,8 @@ proptest! {
     ) {
         let mut table = table_with(ExchangeKind::Direct, QUEUES);
         for (number, alternate) in alternates.iter().enumerate() {
-            table.put_exchange(&number.to_string(), KINDS[number % 4], alternate.map(|n| n.to_string().into()));
+            let rules = Rules { alternate: alternate.map(|n| n.to_string().into()), ..Rules::default() };
+            table.put_exchange(&number.to_string(), KINDS[number % 4], rules);
         }
         for bound in &bindings {
             table.bind(&bound.source.to_string(), &bound.destination(), bound.key.as_bytes(), &bound.arguments);
@@ -253,7 +262,8 @@ proptest! {
                 let keys: Vec<_> = keys.iter().map(|key| key.as_bytes()).collect();
                 let headers = headers.to_bytes();
                 let headers = TableRef::parse(&headers).unwrap();
-                prop_assert!(table.route(exchange.to_string().as_bytes(), &keys, headers, &mut route));
+                let name = exchange.to_string();
+                prop_assert!(table.route(name.as_bytes(), &keys, headers.into(), &|_| true, &mut route));
                 let mut reached = route.queues().to_vec();
                 reached.sort();
                 prop_assert_eq!(reached, naive_route(&bindings, &alternates, message));
@@ -269,6 +279,7 @@ proptest! {
                 Bindings::Topic(root) | Bindings::Headers(root) => {
                     root.words.is_empty() && root.any_word.is_none() && root.any_words.is_none() && root.targets.is_empty()
                 }
+                _ => unreachable!("the model has no such exchange"),
             };
             prop_assert!(is_empty, "unbinding left something in exchange {}", number);
         }
