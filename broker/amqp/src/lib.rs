@@ -12,6 +12,7 @@ mod argument;
 mod content;
 mod error;
 mod frame;
+mod json;
 pub mod method;
 mod properties;
 mod reply_code;
