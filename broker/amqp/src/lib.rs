@@ -10,6 +10,7 @@
 
 mod argument;
 mod content;
+mod delay;
 mod error;
 mod frame;
 mod json;
@@ -25,6 +26,7 @@ mod wire;
 
 pub use argument::LongString;
 pub use content::{Content, ContentHeader};
+pub use delay::{DELAY_HEADER, requested_delay};
 pub use error::DecodeError;
 pub use frame::{FRAME_MIN_BYTES, FRAME_OVERHEAD_BYTES, Frame, FrameKind, HEARTBEAT_FRAME, PROTOCOL_HEADER};
 pub use method::{Method, MethodId};

@@ -58,7 +58,7 @@ impl Binding {
             return Err(self.destination_object().not_found());
         }
         source
-            .kind
+            .routing_kind()
             .check_binding(&self.destination, &self.routing_key, &self.arguments)
             .map_err(|why| Refusal::new(Cause::Invalid, why))
     }

@@ -6,7 +6,8 @@ use crate::refusal::{check_name_length, check_text_length};
 use crate::snapshot::Snapshot;
 use crate::store::Store;
 use crate::{
-    Binding, Change, Command, Effect, ExchangeId, Limit, Name, NodeId, Outcome, Permissions, Refusal, User,
+    Binding, Change, Command, Destination, Effect, ExchangeId, Limit, Name, NodeId, Outcome, Permissions,
+    Refusal, User,
 };
 
 /// The logged layer. It starts with no vhost and no user, clones in O(1), and serializes as its snapshot.
@@ -127,6 +128,9 @@ impl Catalog {
         let vhost = self.store.vhost(&binding.vhost)?;
         let source = vhost.exchanges.get(&binding.source);
         binding.check_ends(source, vhost.has(&binding.destination))?;
+        if let Destination::Queue(name) = &binding.destination {
+            vhost.queues[name].check_not_for_delays()?;
+        }
         if vhost.bindings.contains(&binding) {
             return Ok(Decision::unchanged());
         }

@@ -16,6 +16,7 @@ pub enum Command {
     },
     DeleteVhost {
         name: Name,
+        /// The queues of delayed exchanges do not count.
         if_no_queues: bool,
     },
     PutUser(User),

@@ -4,7 +4,7 @@ use leveret_amqp::{FieldTable, FieldValue};
 use serde::{Deserialize, Serialize};
 
 use crate::change::Decision;
-use crate::exchange_arguments::{ALTERNATE, rules};
+use crate::exchange_arguments::{ALTERNATE, DELAYED_TYPE, rules};
 use crate::policy::Policies;
 use crate::terms::{Declaration, Existing};
 use crate::{
@@ -60,6 +60,11 @@ impl Exchange {
         Object::exchange(&self.vhost, &self.name)
     }
 
+    /// The type by which it matches its bindings.
+    pub fn routing_kind(&self) -> ExchangeKind {
+        self.rules.routing_kind(self.kind)
+    }
+
     pub fn differences(&self) -> Vec<Difference> {
         self.terms.differences(&self.existing().properties)
     }
@@ -80,7 +85,8 @@ impl Exchange {
 
     fn existing(&self) -> Existing<'_> {
         let properties = properties(self.kind.name(), self.durable, self.auto_delete, self.internal);
-        Existing { object: self.object(), properties, compared: vec![ALTERNATE] }
+        let compared = [ALTERNATE].into_iter().chain(self.rules.delayed_type.map(|_| DELAYED_TYPE)).collect();
+        Existing { object: self.object(), properties, compared }
     }
 
     fn with_terms(&self, terms: Terms, effect: Effect) -> Result<Decision, Refusal> {
@@ -88,6 +94,13 @@ impl Exchange {
             return Ok(Decision::unchanged());
         }
         let rules = rules(self.object(), self.kind, terms.in_force(), &self.policies)?;
+        if rules.delayed_type != self.rules.delayed_type {
+            let text = format!(
+                "'{DELAYED_TYPE}' of {} cannot change in place: match it, or delete the exchange",
+                self.object()
+            );
+            return Err(Refusal::new(Cause::Inequivalent, text));
+        }
         Ok(Decision::new(
             effect,
             [Change::ExchangeConfigured(Arc::new(Self { terms, rules, ..self.clone() }))],
@@ -128,7 +141,11 @@ impl DeclareExchange {
             rules,
             was_bound: false,
         };
-        Ok(Decision::new(Effect::Created, [Change::ExchangeCreated(Arc::new(exchange))]))
+        let queue = catalog.new_delay_queue(&exchange, &self.members)?.map(Change::QueueCreated);
+        Ok(Decision::new(
+            Effect::Created,
+            [Change::ExchangeCreated(Arc::new(exchange))].into_iter().chain(queue),
+        ))
     }
 }
 
@@ -197,7 +214,11 @@ impl Catalog {
             return Err(object.in_use());
         }
         let unbound = outgoing.chain(incoming).cloned().map(Change::BindingDeleted);
-        Ok(Decision::new(Effect::Deleted, unbound.chain([Change::ExchangeDeleted(exchange.clone())])))
+        let queue = exchange.delay_queue().and_then(|name| self.store.queue(vhost, &name)).cloned();
+        Ok(Decision::new(
+            Effect::Deleted,
+            unbound.chain(queue.map(Change::QueueDeleted)).chain([Change::ExchangeDeleted(exchange.clone())]),
+        ))
     }
 }
 

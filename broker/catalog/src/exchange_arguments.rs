@@ -8,6 +8,7 @@ use crate::terms::check_table;
 use crate::{Applied, ExchangeKind, HashOn, Name, Object, Refusal, Rules};
 
 pub(crate) const ALTERNATE: &str = "alternate-exchange";
+pub(crate) const DELAYED_TYPE: &str = "x-delayed-type";
 
 pub(crate) fn rules(
     object: Object<'_>,
@@ -18,9 +19,19 @@ pub(crate) fn rules(
     check_table(object, table)?;
     let by_policy = exchange_argument(object, &policies.definition, ALTERNATE)?;
     let alternate = exchange_argument(object, table, ALTERNATE)?.or(by_policy).map(Name::from);
-    let hashes = kind == ExchangeKind::ConsistentHash;
-    let hash_on = if hashes { hash_on(&Arguments { object, table })? } else { HashOn::default() };
-    Ok(Rules { alternate, hash_on })
+    let arguments = Arguments { object, table };
+    let delayed_type = (kind == ExchangeKind::Delayed).then(|| delayed_type(&arguments)).transpose()?;
+    let hashes = delayed_type.unwrap_or(kind) == ExchangeKind::ConsistentHash;
+    let hash_on = if hashes { hash_on(&arguments)? } else { HashOn::default() };
+    Ok(Rules { alternate, hash_on, delayed_type })
+}
+
+fn delayed_type(arguments: &Arguments<'_>) -> Result<ExchangeKind, Refusal> {
+    match arguments.bytes(DELAYED_TYPE)?.and_then(|name| str::from_utf8(name).ok()?.parse().ok()) {
+        None | Some(ExchangeKind::Delayed) => arguments
+            .invalid(DELAYED_TYPE, "Invalid argument, 'x-delayed-type' must be an existing exchange type"),
+        Some(kind) => Ok(kind),
+    }
 }
 
 fn hash_on(arguments: &Arguments<'_>) -> Result<HashOn, Refusal> {

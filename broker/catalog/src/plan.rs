@@ -57,7 +57,7 @@ impl Topology {
             return Err(exchange.object().in_use());
         }
         if let Command::DeleteVhost { name, if_no_queues: true } = &command
-            && let Some(queue) = self.queues_in(name).next()
+            && let Some(queue) = self.queues_in(name).find(|queue| !queue.settings.delays)
         {
             return Err(queue.object().in_use());
         }
@@ -141,8 +141,10 @@ impl Topology {
     pub fn topic_guard(&self, user: &str, vhost: &str, exchange: &str) -> Option<&Arc<TopicPermissions>> {
         let vhost =
             self.catalog.store.vhost_if_any(vhost).filter(|vhost| !vhost.topic_permissions.is_empty())?;
-        let exchange =
-            vhost.exchanges.get(exchange).filter(|exchange| exchange.kind == ExchangeKind::Topic)?;
+        let exchange = vhost
+            .exchanges
+            .get(exchange)
+            .filter(|exchange| exchange.routing_kind() == ExchangeKind::Topic)?;
         vhost.topic_permissions.get(&(user.into(), exchange.name.clone()))
     }
 

@@ -4,6 +4,7 @@
 use leveret_amqp::{FieldTable, FieldValue};
 
 use crate::exchange_arguments::ALTERNATE;
+use crate::pattern_arguments::RETRY_TYPE;
 use crate::queue_arguments::{self, DEAD_LETTER_EXCHANGE, DEAD_LETTER_ROUTING_KEY, exchange_argument};
 use crate::terms::check_table;
 use crate::{Cause, Object, Policy, QueueKind, Refusal};
@@ -25,6 +26,10 @@ const OTHER_QUEUE_KEYS: &[&str] = &[
     "dead-letter-routing-key",
     "dead-letter-strategy",
     "consumer-timeout",
+    "delayed-retry-type",
+    "delayed-retry-min",
+    "delayed-retry-max",
+    "delayed-retry-backoff",
     "queue-mode",
     "queue-leader-locator",
     "queue-master-locator",
@@ -46,19 +51,19 @@ pub(crate) fn check(policy: &Policy) -> Result<(), Refusal> {
     }
     let others = OTHER_QUEUE_KEYS.iter().chain(&[ALTERNATE]).filter(|_| !policy.operator);
     let known = Vec::from_iter(OPERATOR_KEYS.iter().chain(others).copied());
-    for (key, value) in policy.definition.iter() {
-        if !known.iter().any(|known| known.as_bytes() == key) {
-            let (key, known) = (String::from_utf8_lossy(key), known.join(", "));
-            return invalid(format!("'{key}' is not among the recognised policy settings: {known}"));
-        }
-        // The argument that a routing key needs beside it may come from the queue.
-        let mut alone = FieldTable::from_iter([(argument(key), value.clone())]);
-        if argument(key) == DEAD_LETTER_ROUTING_KEY.as_bytes() {
-            alone.insert(DEAD_LETTER_EXCHANGE, "");
-        }
-        let for_streams = !queue_arguments::suits(&argument(key), QueueKind::Quorum);
-        let kind = if for_streams { QueueKind::Stream } else { QueueKind::Quorum };
-        queue_arguments::settings(object, kind, false, &alone)?;
+    if let Some((key, _)) =
+        policy.definition.iter().find(|(key, _)| !known.iter().any(|known| known.as_bytes() == *key))
+    {
+        let (key, known) = (String::from_utf8_lossy(key), known.join(", "));
+        return invalid(format!("'{key}' is not among the recognised policy settings: {known}"));
+    }
+    // The exchange that a dead letter's routing key needs may come from the queue.
+    let bare = FieldTable::from_iter([(DEAD_LETTER_EXCHANGE, "")]);
+    for kind in [QueueKind::Quorum, QueueKind::Stream] {
+        let definition = merged([Some(&policy.definition), None], Some(kind));
+        let mut arguments = if kind == QueueKind::Quorum { bare.clone() } else { FieldTable::new() };
+        definition.iter().for_each(|(key, value)| drop(arguments.insert(argument(key), value.clone())));
+        queue_arguments::settings(object, kind, false, &arguments)?;
     }
     exchange_argument(object, &policy.definition, ALTERNATE).map(drop)
 }
@@ -82,7 +87,11 @@ pub(crate) fn merged(definitions: [Option<&FieldTable>; 2], queue: Option<QueueK
 /// argument does, except, as in RabbitMQ, on a stream and for a quorum queue's overflow.
 pub(crate) fn overlay(arguments: &FieldTable, definition: &FieldTable, kind: QueueKind) -> FieldTable {
     let mut result = arguments.clone();
-    for (key, value) in definition.iter() {
+    // A retry's settings only make sense together.
+    let has_retry = arguments.get(RETRY_TYPE.as_bytes()).is_some();
+    for (key, value) in
+        definition.iter().filter(|(key, _)| !(has_retry && key.starts_with(b"delayed-retry-")))
+    {
         let overrules = kind == QueueKind::Stream || kind == QueueKind::Quorum && key == b"overflow";
         let key = argument(key);
         if overrules || arguments.get(&key).is_none_or(|declared| is_tighter(value, declared)) {

@@ -70,7 +70,7 @@ impl Queue {
     /// The queue under these policies, if they change it.
     pub(crate) fn governed_by(&self, policies: &Policies) -> Option<Arc<Self>> {
         let policies = Applied::find(policies, &self.name, Some(self.kind));
-        (policies != self.policies).then(|| {
+        (policies != self.policies && !self.settings.delays).then(|| {
             Self { policies, ..self.clone() }.settled().expect("arguments and policies were checked")
         })
     }
@@ -213,7 +213,8 @@ impl Catalog {
 
     fn declared_queue(&self, declare: &DeclareQueue) -> Result<Option<&Arc<Queue>>, Refusal> {
         declare.check_name()?;
-        Ok(self.store.vhost(&declare.vhost)?.queues.get(&declare.name))
+        let found = self.store.vhost(&declare.vhost)?.queues.get(&declare.name);
+        found.map(|queue| queue.check_not_for_delays().map(|()| queue)).transpose()
     }
 
     fn create_queue(&self, declare: &DeclareQueue, owner: Option<&Name>) -> Result<Decision, Refusal> {
@@ -238,6 +239,7 @@ impl Catalog {
         let Deletion { vhost, name, id, owner } = deletion;
         let found = self.store.queue(vhost, name).filter(|queue| id.is_none_or(|id| id == queue.id));
         let Some(queue) = found else { return Ok(Decision::unchanged()) };
+        queue.check_not_for_delays()?;
         queue.terms.check_owner(queue.object(), owner.as_ref())?;
         Ok(Decision::new(Effect::Deleted, self.store.queue_removal(queue)).about(queue.id))
     }

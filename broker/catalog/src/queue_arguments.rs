@@ -6,6 +6,9 @@ use leveret_amqp::{FieldTable, FieldValue};
 use leveret_queue::{DeadLetter, Overflow, Retention, Settings};
 
 use crate::arguments::{Arguments, Read};
+use crate::pattern_arguments::{
+    MAX_IDS, ORDERING_HEADER, RETRY_BACKOFF, RETRY_MAX, RETRY_MIN, RETRY_TYPE, WINDOW,
+};
 use crate::refusal::MAX_NAME_BYTES;
 use crate::{Cause, Object, QueueKind, Refusal};
 
@@ -33,17 +36,20 @@ const OF_QUEUES: &[&str] = &[
     "x-single-active-consumer",
     "x-delivery-limit",
     GROUP_SIZE,
+    RETRY_TYPE,
+    RETRY_MIN,
+    RETRY_MAX,
+    RETRY_BACKOFF,
+    WINDOW,
+    MAX_IDS,
+    ORDERING_HEADER,
 ];
 
 const OF_STREAMS: &[&str] = &[MAX_AGE, SEGMENT_SIZE, FILTER_SIZE, CLUSTER_SIZE];
 
-/// Arguments that would promise something that the broker does not do, by the start of their names.
-const UNSUPPORTED: &[(&str, &str)] = &[
-    ("x-delayed-retry-", "delayed retries are"),
-    ("x-deduplication-window", "deduplication is"),
-    ("x-message-deduplication", "deduplication is"),
-    ("x-ordering-header", "ordering by key is"),
-];
+/// Other brokers' arguments, which would promise something that this one does not do, and its own way.
+const UNSUPPORTED: &[(&str, &str)] =
+    &[("x-message-deduplication", WINDOW), ("x-delayed-retry-multiplier", RETRY_BACKOFF)];
 
 const DEFAULT_DELIVERY_LIMIT: u32 = 20;
 
@@ -95,6 +101,7 @@ pub(crate) fn settings(
     let max_bytes = arguments.count("x-max-length-bytes")?;
     let stream =
         (kind == QueueKind::Stream).then_some(Retention { max_age: arguments.max_age()?, max_bytes });
+    let max_priority = arguments.max_priority()?;
     Ok(Settings {
         auto_delete,
         message_ttl: arguments.duration("x-message-ttl", Arguments::count)?,
@@ -103,11 +110,15 @@ pub(crate) fn settings(
         max_length_bytes: max_bytes.filter(|_| stream.is_none()),
         overflow: arguments.overflow()?,
         dead_letter,
-        max_priority: arguments.max_priority()?,
+        max_priority,
         delivery_limit,
         single_active_consumer: arguments.flag("x-single-active-consumer")?,
         consumer_timeout: arguments.duration("x-consumer-timeout", Arguments::positive)?,
         stream,
+        retry: arguments.retry()?,
+        deduplication: arguments.deduplication()?,
+        ordering_header: arguments.ordering_header(max_priority)?.map(|name| name.to_vec().into()),
+        delays: false,
     })
 }
 
@@ -147,11 +158,8 @@ impl Arguments<'_> {
                 let text = format!("invalid arg '{key}' for {queue} of queue type rabbit_{kind}_queue");
                 return Err(Refusal::new(Cause::Invalid, text));
             }
-            if let Some((_, feature)) =
-                UNSUPPORTED.iter().find(|(start, _)| key.starts_with(start.as_bytes()))
-            {
-                return self
-                    .invalid(&String::from_utf8_lossy(key), format!("{feature} not supported; remove it"));
+            if let Some((key, other)) = UNSUPPORTED.iter().find(|(name, _)| key == name.as_bytes()) {
+                return self.invalid(key, format!("it is not supported; use {other}"));
             }
         }
         Ok(())

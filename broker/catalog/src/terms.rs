@@ -84,7 +84,7 @@ impl Terms {
     pub(crate) fn redeclared(&self, existing: &Existing<'_>, request: Declaration) -> Result<Self, Refusal> {
         let Some(managed) = &self.managed else {
             // What a client could declare while the object was managed, it still can after release.
-            if !self.declared.as_ref().is_some_and(|known| existing.check(known, &request).is_ok()) {
+            if self.declared.as_ref().is_none_or(|known| existing.check(known, &request).is_err()) {
                 let current =
                     Declaration { properties: existing.properties.clone(), arguments: self.in_force.clone() };
                 existing.check(&current, &request)?;

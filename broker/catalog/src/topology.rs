@@ -86,7 +86,10 @@ impl Topology {
                 tables[&exchange.vhost].put_exchange(&exchange.name, exchange.kind, exchange.rules.clone());
             }
             Change::ExchangeDeleted(exchange) => tables[&exchange.vhost].remove_exchange(&exchange.name),
-            Change::QueueCreated(queue) => tables[&queue.vhost].add_queue(&queue.name, queue.id),
+            Change::QueueCreated(queue) => match queue.delays_for() {
+                Some(exchange) => tables[&queue.vhost].set_delay_queue(exchange, queue.id),
+                None => tables[&queue.vhost].add_queue(&queue.name, queue.id),
+            },
             Change::QueueDeleted(queue) => tables[&queue.vhost].remove_queue(&queue.name),
             Change::BindingCreated(binding) | Change::ExclusiveBindingCreated(binding) => {
                 let Binding { vhost, source, destination, routing_key, arguments } = &**binding;

@@ -50,7 +50,7 @@ impl Catalog {
             let text = format!("vhost '{name}' is protected from deletion; lift the protection first");
             return Err(Refusal::new(Cause::InUse, text));
         }
-        if if_no_queues && let Some(queue) = contents.queues.values().next() {
+        if if_no_queues && let Some(queue) = contents.queues.values().find(|queue| !queue.settings.delays) {
             return Err(queue.object().in_use());
         }
         for limit in crate::Limit::ALL.into_iter().filter(|limit| limit.is_of_vhost()) {

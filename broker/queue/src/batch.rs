@@ -5,6 +5,7 @@
 //! properties (`u32`), its TTL in milliseconds (`u64`) if flagged, those three parts, and the body.
 
 use bytes::Bytes;
+use leveret_amqp::Properties;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -27,6 +28,33 @@ pub struct Message<'a> {
     pub ttl: Option<Duration>,
     /// The broker published it, so its `x-death` header is a true history.
     pub dead_lettered: bool,
+}
+
+impl<'a> Message<'a> {
+    /// A publish is validated, so only a message made without properties has none to parse.
+    pub(crate) fn parsed(&self) -> Properties<'a> {
+        Properties::parse(self.properties).unwrap_or_default()
+    }
+
+    /// Zero if there is no such header. Integers count as their digits, so clients need not agree on a type.
+    #[inline]
+    pub(crate) fn header_hash(&self, name: &[u8]) -> u32 {
+        let Some(value) = self.parsed().headers.and_then(|headers| headers.get(name)) else { return 0 };
+        match (value.as_bytes(), value.as_i64()) {
+            (Some(bytes), _) => short_hash(bytes),
+            (_, Some(integer)) => short_hash(integer.to_string().as_bytes()),
+            _ => {
+                let mut encoded = Vec::new();
+                leveret_amqp::FieldValue::from(value).encode(&mut encoded);
+                short_hash(&encoded)
+            }
+        }
+    }
+}
+
+/// Never zero, and the same in every version, since indexes store it.
+pub(crate) fn short_hash(bytes: &[u8]) -> u32 {
+    (xxhash_rust::xxh3::xxh3_64(bytes) as u32).max(1)
 }
 
 /// One to [`Batch::MAX_MESSAGES`] messages. Cloning shares the buffer.

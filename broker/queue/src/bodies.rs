@@ -7,6 +7,8 @@ use leveret_pages::{PagedMap, Result, Store, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+const READ_CACHE_BYTES: usize = 4 << 20;
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Stored {
     pub live: Picks,
@@ -70,6 +72,16 @@ impl Bodies {
         self.resident_bytes -= self.cached.remove(&number).as_ref().map_or(0, weight);
     }
 
+    /// For readers that may never finish what they load: drops the oldest copies but a few megabytes.
+    pub fn bound_cache(&mut self) {
+        while self.cached.len() > 1
+            && (self.resident_bytes > READ_CACHE_BYTES)
+            && let Some((_, batch)) = self.cached.pop_first()
+        {
+            self.resident_bytes -= weight(&batch);
+        }
+    }
+
     pub fn load(&mut self, store: &mut dyn Store, number: BatchNumber) -> Result<Batch> {
         let unsaved = || self.unsaved.get(&number).map(|unsaved| &unsaved.batch);
         if let Some(batch) = self.cached.get(&number).or_else(unsaved) {
@@ -101,7 +113,7 @@ impl Bodies {
     }
 
     /// A batch that was unsaved when its node stopped is in neither map, and needs nothing.
-    fn release_picks(&mut self, store: &mut dyn Store, number: BatchNumber, picks: Picks) -> Result<()> {
+    pub fn release_picks(&mut self, store: &mut dyn Store, number: BatchNumber, picks: Picks) -> Result<()> {
         let is_spent = |live: &mut Picks| {
             live.0 &= !picks.0;
             live.is_empty()

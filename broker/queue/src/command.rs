@@ -1,6 +1,6 @@
 //! What goes into a queue, and what comes out.
 
-use crate::{Batch, ConsumerId, NodeId, Picks, QueueId, Settings, Timestamp};
+use crate::{Batch, ConsumerId, NodeId, Page, Picks, QueueId, Settings, Ticket, Timestamp};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -46,7 +46,7 @@ pub enum Command {
     Adjust { consumer: ConsumerId, prefetch: u32, paused: bool },
     /// Answered by `Counts`. A declare is a use of the queue, and puts off its expiry.
     Inspect { is_use: bool },
-    /// Answered by `Counts`, as they were before.
+    /// Takes delayed messages too. Answered by `Counts`, as they were before.
     Purge,
     /// The first step of a deletion: afterwards every command is answered by `Gone`.
     /// Answered by `Counts`, as they were before, or by `Refused`.
@@ -63,12 +63,18 @@ pub enum Command {
     Evict(ConsumerId),
     /// Answered by `Count`: the messages that would leave at once under these settings.
     WouldDiscard(Box<Settings>),
+    /// Answered by `Page`: ready messages in the order of delivery, then delayed ones.
+    Browse { from: Ticket, limit: u32 },
+    /// Deletes those of these messages that still wait. Answered by `Count`.
+    Remove(Vec<Ticket>),
+    /// Sends them back to the queues that they died in, as dead letters travel. Answered by `Count`.
+    Redrive(Vec<Ticket>),
 }
 
 impl Command {
     /// Whether it changes nothing, time's effects included, and so needs no place in a log.
     pub fn is_query(&self) -> bool {
-        matches!(self, Self::Inspect { is_use: false } | Self::WouldDiscard(_))
+        matches!(self, Self::Inspect { is_use: false } | Self::WouldDiscard(_) | Self::Browse { .. })
     }
 }
 
@@ -112,6 +118,8 @@ pub enum Verdict {
     Reject,
     /// It never reached the client, so it goes back with no attempt counted.
     Unsent,
+    /// A requeue by `basic.reject`, which a retry can tell from one by `basic.nack`.
+    Fail,
 }
 
 /// What must hold for a queue to close.
@@ -142,6 +150,7 @@ pub enum Reply {
     Rejected(Picks),
     Counts(Counts),
     Count(u64),
+    Page(Box<Page>),
     Empty,
     Refused(Refusal),
     /// The queue was deleted.

@@ -1,5 +1,6 @@
 //! Who may be given messages, and whose turn it is.
 
+use crate::stream::Reader;
 use crate::{CREDIT_WINDOW, ConsumerId, DeliveryNumber, NodeId, Refusal, Subscription};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -13,6 +14,7 @@ pub(crate) struct Consumer {
     pub next_number: DeliveryNumber,
     pub unacked: u64,
     pub credit: i64,
+    pub reader: Option<Reader>,
     waiting: bool,
 }
 
@@ -25,6 +27,15 @@ impl Consumer {
                 u64::from(prefetch).saturating_sub(self.unacked)
             }
             _ => 0,
+        }
+    }
+
+    fn take_turn(&mut self, id: ConsumerId, turns: &mut VecDeque<(i32, ConsumerId)>) {
+        if let Some(priority) =
+            self.priority().filter(|_| !self.waiting && self.room() > 0 && self.credit > 0)
+        {
+            self.waiting = true;
+            turns.insert(turns.partition_point(|(other, _)| *other >= priority), (priority, id));
         }
     }
 
@@ -85,6 +96,7 @@ impl Consumers {
                 next_number: 0,
                 unacked: 0,
                 credit,
+                reader: None,
                 waiting: false,
             }
         })
@@ -94,15 +106,16 @@ impl Consumers {
     pub fn update(&mut self, id: ConsumerId, change: impl FnOnce(&mut Consumer)) {
         let Some(consumer) = self.all.get_mut(&id) else { return };
         change(consumer);
-        match consumer.priority() {
-            Some(priority) if !consumer.waiting && consumer.room() > 0 && consumer.credit > 0 => {
-                consumer.waiting = true;
-                let position = self.turns.partition_point(|(other, _)| *other >= priority);
-                self.turns.insert(position, (priority, id));
-            }
-            None if consumer.unacked == 0 => drop(self.all.remove(&id)),
-            _ => {}
+        if consumer.subscription.is_none() && consumer.unacked == 0 {
+            self.all.remove(&id);
+        } else {
+            consumer.take_turn(id, &mut self.turns);
         }
+    }
+
+    /// Gives a turn to all who have room.
+    pub fn wake_all(&mut self) {
+        self.all.iter_mut().for_each(|(id, consumer)| consumer.take_turn(*id, &mut self.turns));
     }
 
     pub fn subscribe(

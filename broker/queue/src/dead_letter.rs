@@ -2,8 +2,9 @@
 //! remembers the last number from each source, so sending again does no harm.
 
 use crate::entry::{Held, MessageId};
+use crate::index::read;
 use crate::queue::STEP;
-use crate::{Batch, Context, Origin, Queue, QueueId, Reason, Timestamp};
+use crate::{Batch, Context, Origin, Picks, Queue, QueueId, Reason, Timestamp};
 use leveret_pages::{Result, Store, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -80,17 +81,22 @@ impl Queue {
     pub(crate) fn dead_letter(&mut self, cx: &mut Context, messages: &[Held], reason: Reason) -> Result<()> {
         self.core.totals.died += messages.len() as u64;
         if self.core.settings.dead_letter.is_none() {
-            return self.forget(cx.store, messages.iter().map(Held::ending));
+            return self.forget(cx.store, messages);
         }
+        self.send_on(cx, messages, reason)
+    }
+
+    pub(crate) fn send_on(&mut self, cx: &mut Context, messages: &[Held], reason: Reason) -> Result<()> {
+        self.leave_lanes(cx.store, messages)?;
         let letters = &mut self.core.dead_letters;
         if self.dead.is_empty() && !messages.is_empty() {
             letters.waiting_since = cx.now;
         }
         let first = letters.next_number;
         letters.next_number += messages.len() as u64;
-        let dead = |&Held(id, entry)| Dead { id, persistent: entry.persistent, reason, at: cx.now };
-        let entries: Vec<_> = (first..).zip(messages.iter().map(dead)).collect();
-        self.dead.extend(cx.store, entries)
+        let at = cx.now;
+        let dead = |&Held(id, entry)| Dead { id, persistent: entry.persistent, reason, at };
+        self.dead.extend(cx.store, (first..).zip(messages.iter().map(dead)))
     }
 
     pub(crate) fn forwarded(&mut self, cx: &mut Context, below: u64) -> Result<()> {
@@ -105,7 +111,7 @@ impl Queue {
                 return Ok(());
             }
             self.core.dead_letters.waiting_since = cx.now;
-            self.forget(cx.store, step.into_iter())?;
+            self.release(cx.store, step.into_iter())?;
         }
     }
 
@@ -114,22 +120,20 @@ impl Queue {
             && now.since(self.core.dead_letters.waiting_since) > STUCK_AFTER
     }
 
-    /// The oldest dead letters from a number on, until their batches add up to about `max_bytes`.
+    /// The oldest dead letters from a number on, until they add up to about `max_bytes`.
     pub fn letters(&mut self, store: &mut dyn Store, from: u64, max_bytes: usize) -> Result<Vec<Letter>> {
-        let mut entries = Vec::new();
-        self.dead.scan(store, from, |number, dead| {
-            entries.push((number, *dead));
-            entries.len() < 4 * STEP
-        })?;
+        let entries = read(&self.dead, store, from, 4 * STEP)?;
         let (mut letters, mut bytes) = (Vec::new(), 0);
-        for run in entries.chunk_by(|(_, a), (_, b)| a.id.batch() == b.id.batch()) {
-            let batch = self.bodies.load(store, run[0].1.id.batch())?;
-            letters.extend(run.iter().map(|&(number, Dead { id, reason, at, .. })| Letter {
-                number,
-                reason,
-                at,
-                batch: batch.clone(),
-                index: id.index(),
+        for run in
+            entries.chunk_by(|(_, a), (_, b)| a.id.batch() == b.id.batch() && a.id.index() < b.id.index())
+        {
+            let mut picks = Picks::default();
+            run.iter().for_each(|(_, dead)| picks.add(dead.id.index()));
+            // Letters from all over a backlog must not each hold a whole batch.
+            let batch = self.bodies.load(store, run[0].1.id.batch())?.select(picks);
+            self.bodies.bound_cache();
+            letters.extend(run.iter().enumerate().map(|(index, &(number, Dead { reason, at, .. }))| {
+                Letter { number, reason, at, batch: batch.clone(), index }
             }));
             bytes += batch.bytes().len();
             if bytes >= max_bytes {

@@ -5,6 +5,7 @@ use crate::queue::STEP;
 use crate::{ConsumerId, Context, DeliveryNumber, Queue, Reply, credit_cost};
 use leveret_pages::{Result, Store};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// A consumer's share of one step.
 struct Share {
@@ -15,20 +16,14 @@ struct Share {
 }
 
 impl Queue {
-    /// Returns whether it stopped at an expired message.
-    pub(crate) fn dispatch(&mut self, cx: &mut Context) -> Result<bool> {
-        while !self.ready.is_empty() {
-            let mut shares = self.next_shares();
+    pub(crate) fn dispatch(&mut self, cx: &mut Context) -> Result<()> {
+        while let deliverable @ 1.. = self.deliverable(cx.store)? {
+            let mut shares = self.next_shares(deliverable);
             if shares.is_empty() {
                 break;
             }
-            let (mut turn, mut dealt, mut expired) = (0, 0, false);
-            let (mut open, now) = (shares.len(), cx.now);
-            self.take_ready(cx.store, |message, _| {
-                expired = message.1.deadline().is_some_and(|deadline| deadline < now);
-                if expired || open == 0 || dealt == STEP {
-                    return false;
-                }
+            let (mut turn, mut dealt, mut open) = (0, 0, shares.len());
+            self.take_deliverable(cx.store, |message| {
                 let share = &mut shares[turn];
                 share.taken.push(message);
                 share.room -= 1;
@@ -41,29 +36,26 @@ impl Queue {
                 }
                 turn = if turn < open { turn } else { 0 };
                 dealt += 1;
-                true
+                open > 0 && dealt < STEP
             })?;
             shares[..open].rotate_left(turn);
             for share in &shares {
                 self.hold(cx.store, share.id, &share.taken)?;
                 self.core.consumers.update(share.id, |consumer| consumer.credit = share.credit);
             }
-            if expired {
-                return Ok(true);
-            }
         }
-        Ok(false)
+        Ok(())
     }
 
     /// The consumers of the highest priority that has room, in turn, and no more than there are messages.
-    fn next_shares(&mut self) -> SmallVec<[Share; 2]> {
+    fn next_shares(&mut self, messages: usize) -> SmallVec<[Share; 2]> {
         let consumers = &mut self.core.consumers;
         let mut ids = SmallVec::<[ConsumerId; 8]>::new();
         if self.core.settings.single_active_consumer {
             ids.extend(consumers.single_active());
         } else {
             let mut priority = None;
-            while ids.len() < self.ready.len().min(STEP)
+            while ids.len() < messages.min(STEP)
                 && let Some((its_priority, id)) = consumers.next_turn(priority)
             {
                 priority = Some(its_priority);
@@ -80,7 +72,8 @@ impl Queue {
     pub(crate) fn get(&mut self, cx: &mut Context, id: ConsumerId, number: DeliveryNumber) -> Result<Reply> {
         self.core.last_used = cx.now;
         let mut head = None;
-        self.take_ready(cx.store, |message, _| head.is_none() && head.replace(message).is_none())?;
+        while self.deliverable(cx.store)? == 0 && self.core.ordering.is_behind {}
+        self.take_deliverable(cx.store, |message| head.replace(message).is_some())?;
         let Some(message) = head else { return Ok(Reply::Empty) };
         self.core.consumers.holder(id).next_number = number;
         self.hold(cx.store, id, &[message])?;
@@ -91,12 +84,18 @@ impl Queue {
         if messages.is_empty() {
             return Ok(());
         }
+        let (slot, numbers) = self.assign(id, messages.len());
+        self.held.extend(store, numbers.zip(messages).map(|(number, message)| ((slot, number), *message)))
+    }
+
+    /// Counts new deliveries to a consumer. Returns its slot, and their numbers.
+    pub(crate) fn assign(&mut self, id: ConsumerId, count: usize) -> (u64, Range<DeliveryNumber>) {
         let consumer = self.core.consumers.holder(id);
-        let (slot, first, count) = (consumer.slot, consumer.next_number, messages.len() as u64);
+        let (first, count) = (consumer.next_number, count as u64);
         consumer.next_number += count;
         consumer.unacked += count;
         self.core.totals.delivered += count;
         self.feed.note_assigned(id, first);
-        self.held.extend(store, (first..).zip(messages).map(|(number, message)| ((slot, number), *message)))
+        (consumer.slot, first..first + count)
     }
 }

@@ -1,12 +1,17 @@
 //! Admission: what a batch becomes, and what the length limits make of it.
 
 use crate::bodies::Stored;
+use crate::deduplication::Novelty;
 use crate::entry::{BatchNumber, Entry, Held, MessageId};
-use crate::{Context, Message, Origin, Overflow, Payload, Picks, Queue, Reason, Reply, Settings, Timestamp};
+use crate::{Batch, Context, Origin, Overflow, Payload, Picks, Queue, Reason, Reply, Settings, Timestamp};
+use leveret_amqp::requested_delay;
 use leveret_pages::{Result, Store};
+use smallvec::SmallVec;
 
 /// A stored batch stays cached only if it has no more than this many messages ahead of it.
 const NEAR_HEAD: usize = 8192;
+
+type Messages = SmallVec<[Held; Batch::MAX_MESSAGES]>;
 
 impl Queue {
     pub(crate) fn enqueue(
@@ -20,33 +25,31 @@ impl Queue {
         if !follows || self.dead_letters_are_stuck(cx.now) {
             return Ok(Reply::Rejected(Picks::all(batch.count())));
         }
-        let number = self.keep_body(cx, payload)?;
-        let (ttl, max_priority) = (self.core.settings.message_ttl, self.core.settings.max_priority);
-        let now = cx.now;
-        let mut persistent = 0;
-        let messages = batch.iter().enumerate().map(|(index, message)| {
-            persistent += u64::from(message.persistent);
-            let rank = u8::MAX - message.priority.min(max_priority);
-            Held(MessageId::new(rank, number, index), entry(&message, ttl, now))
-        });
-        if origin.is_none() && self.has_room(batch.count(), batch.bytes().len()) {
-            self.make_ready(cx.store, messages)?;
-            self.core.persistent_messages += persistent;
-            self.core.totals.published += batch.count() as u64;
-            return Ok(Reply::Done);
+        if self.is_stream() {
+            return self.append(cx, payload, origin).map(|()| Reply::Done);
         }
-        let messages: Vec<_> = messages.collect();
-        self.core.persistent_messages += persistent;
-        let rejected = self.admit_each(cx, &messages, origin)?;
+        let number = self.core.next_batch;
+        self.core.next_batch += 1;
+        self.keep_body(cx, number, payload)?;
+        let mut messages = Messages::new();
+        self.describe(cx.now, number, batch, &mut messages);
+        let is_plain = origin.is_none() && self.core.settings.deduplication.is_none();
+        if is_plain && self.admits(batch.count(), batch.bytes().len()) {
+            return self.accept(cx, batch, &mut messages).map(|()| Reply::Done);
+        }
+        let rejected = self.admit_each(cx, batch, &messages, origin)?;
         Ok(if rejected.is_empty() { Reply::Done } else { Reply::Rejected(rejected) })
     }
 
-    fn keep_body(&mut self, cx: &mut Context, Payload { batch, place }: Payload) -> Result<BatchNumber> {
-        let number = self.core.next_batch;
-        self.core.next_batch += 1;
+    pub(crate) fn keep_body(
+        &mut self,
+        cx: &mut Context,
+        number: BatchNumber,
+        Payload { batch, place }: Payload,
+    ) -> Result<()> {
         let Some(place) = place else {
             self.bodies.add_unsaved(number, batch, cx.now);
-            return Ok(number);
+            return Ok(());
         };
         cx.store.retain(place);
         let stored = Stored { live: Picks::all(batch.count()), arrived: cx.now, place };
@@ -54,39 +57,97 @@ impl Queue {
         if self.feed.is_on && self.core.consumers.subscribed() > 0 && self.ready.len() < NEAR_HEAD {
             self.bodies.cache(number, batch);
         }
-        Ok(number)
+        Ok(())
     }
 
-    /// Near a limit, each message is judged after consumers have taken those before it.
-    fn admit_each(&mut self, cx: &mut Context, messages: &[Held], origin: Option<&Origin>) -> Result<Picks> {
-        let mut rejected = Picks::default();
-        for (index, &message @ Held(id, entry)) in messages.iter().enumerate() {
-            let seen = origin.is_some_and(|origin| self.core.dead_letters.has_stored(origin, index));
-            // Dead letters are resent from the first that was rejected, so none may pass it.
-            let waits = origin.is_some() && !rejected.is_empty();
-            let overflow = self.core.settings.overflow;
-            let fits = overflow == Overflow::DropHead || self.has_room(1, entry.body_bytes as usize);
-            if seen || waits || !fits && overflow == Overflow::RejectPublish {
-                if !seen {
+    fn describe(&mut self, now: Timestamp, number: BatchNumber, batch: &Batch, messages: &mut Messages) {
+        if self.ready.is_empty() && self.held.is_empty() && self.delayed.len() == 0 {
+            self.core.latest_deadline = Timestamp(0);
+        }
+        for (index, message) in batch.iter().enumerate() {
+            let settings = &self.core.settings;
+            let key = settings.ordering_header.as_ref().map_or(0, |name| message.header_hash(name));
+            let priority = if key == 0 { message.priority.min(settings.max_priority) } else { 0 };
+            let id = MessageId::new(u8::MAX - priority, number, index);
+            let ttl = message.ttl.into_iter().chain(settings.message_ttl).min();
+            let deadline = ttl.map_or(Timestamp(0), |ttl| now.after(ttl).max(Timestamp(1)));
+            let (body_bytes, persistent) = (message.body.len() as u32, message.persistent);
+            let mut entry = Entry { deadline, body_bytes, attempts: 0, key, run: 0, persistent };
+            self.judge_deadline(id, &mut entry);
+            self.core.persistent_messages += u64::from(persistent);
+            self.core.ordering.keyed_messages += u64::from(key != 0);
+            messages.push(Held(id, entry));
+        }
+    }
+
+    fn accept(&mut self, cx: &mut Context, batch: &Batch, messages: &mut [Held]) -> Result<()> {
+        self.core.totals.published += messages.len() as u64;
+        if !self.core.settings.delays {
+            return self.make_ready(cx.store, messages);
+        }
+        for &mut Held(id, entry) in messages {
+            let delay = batch.get(id.index()).parsed().headers.and_then(requested_delay);
+            self.delayed.insert(cx.store, cx.now.after(delay.unwrap_or_default()), id, entry)?;
+        }
+        Ok(())
+    }
+
+    fn admit_each(
+        &mut self,
+        cx: &mut Context,
+        batch: &Batch,
+        messages: &[Held],
+        origin: Option<&Origin>,
+    ) -> Result<Picks> {
+        let (mut rejected, mut accepted, mut accepted_bytes) = (Picks::default(), Messages::new(), 0);
+        for (index, &message @ Held(_, entry)) in messages.iter().enumerate() {
+            let novelty = match origin {
+                Some(origin) if self.core.dead_letters.has_stored(origin, index) => Novelty::Repeated,
+                // Dead letters are resent from the first that was rejected, so none may pass it.
+                Some(_) if !rejected.is_empty() => Novelty::NoRoom,
+                Some(_) => Novelty::Exempt,
+                None => self.novelty(cx.store, &batch.get(index))?,
+            };
+            if let Novelty::Repeated | Novelty::NoRoom = novelty {
+                if let Novelty::NoRoom = novelty {
                     rejected.add(index);
                 }
-                self.forget(cx.store, [(id, entry.persistent)].into_iter())?;
+                self.forget(cx.store, &[message])?;
                 continue;
             }
-            if fits {
-                self.core.totals.published += 1;
-                self.make_ready(cx.store, [message].into_iter())?;
-                self.advance(cx)?;
+            let bytes = entry.body_bytes as usize;
+            // At a limit, a message is judged after consumers have taken those before it.
+            if !accepted.is_empty() && !self.admits(accepted.len() + 1, accepted_bytes + bytes) {
+                self.accept(cx, batch, &mut accepted)?;
+                self.serve(cx)?;
+                accepted.clear();
+                accepted_bytes = 0;
+            }
+            if self.admits(accepted.len() + 1, accepted_bytes + bytes) {
+                accepted.push(message);
+                accepted_bytes += bytes;
+                if let Novelty::New(print) = novelty {
+                    self.remember(cx, print)?;
+                }
+            } else if self.core.settings.overflow == Overflow::RejectPublish {
+                rejected.add(index);
+                self.forget(cx.store, &[message])?;
+                continue;
             } else {
                 self.dead_letter(cx, &[message], Reason::MaxLength)?;
+                // It has been taken care of, so its source must not send it again.
+                if origin.is_none() {
+                    rejected.add(index);
+                }
             }
-            match origin {
-                Some(origin) => self.core.dead_letters.note_stored(origin, index, cx.now),
-                None if !fits => rejected.add(index),
-                None => {}
-            }
+            origin.into_iter().for_each(|origin| self.core.dead_letters.note_stored(origin, index, cx.now));
         }
+        self.accept(cx, batch, &mut accepted)?;
         Ok(rejected)
+    }
+
+    fn admits(&self, messages: usize, bytes: usize) -> bool {
+        self.core.settings.overflow == Overflow::DropHead || self.has_room(messages, bytes)
     }
 
     fn has_room(&self, messages: usize, bytes: usize) -> bool {
@@ -110,21 +171,13 @@ impl Queue {
         if self.core.settings.overflow != Overflow::DropHead || self.has_room(0, 0) {
             return Ok(());
         }
-        let (settings, mut length) = (self.core.settings.clone(), self.ready.len() as u64);
-        self.drop_head_while(cx, Some(Reason::MaxLength), |_, ready_bytes| {
-            let over = !settings.allows(length, ready_bytes);
+        let Settings { max_length, max_length_bytes, .. } = self.core.settings;
+        let limits = Settings { max_length, max_length_bytes, ..Settings::default() };
+        let mut length = self.ready.len() as u64;
+        self.drop_while(cx, MessageId::FIRST, Some(Reason::MaxLength), |_, ready_bytes| {
+            let over = !limits.allows(length, ready_bytes);
             length -= u64::from(over);
             over
         })
-    }
-}
-
-fn entry(message: &Message, queue_ttl: Option<std::time::Duration>, now: Timestamp) -> Entry {
-    let ttl = message.ttl.into_iter().chain(queue_ttl).min();
-    Entry {
-        deadline: ttl.map_or(Timestamp(0), |ttl| now.after(ttl).max(Timestamp(1))),
-        body_bytes: message.body.len() as u32,
-        attempts: 0,
-        persistent: message.persistent,
     }
 }

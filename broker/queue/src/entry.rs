@@ -1,5 +1,6 @@
 //! What a queue's indexes know of a message.
 
+use crate::timetable::Run;
 use crate::{Batch, Timestamp};
 use leveret_pages::Value;
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Orders a queue: priority first, then arrival. A message keeps it for life, so a requeue needs
 /// no search. The low bits are its batch's number and its index in that batch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct MessageId(u64);
+pub(crate) struct MessageId(pub u64);
 
 pub(crate) type BatchNumber = u64;
 
@@ -16,6 +17,8 @@ const RANK_SHIFT: u32 = 56;
 
 impl MessageId {
     pub const FIRST: Self = Self(0);
+    /// Where the messages of the lowest priority start.
+    pub const FIRST_UNRANKED: Self = Self((u8::MAX as u64) << RANK_SHIFT);
 
     /// Rank 0 is served first.
     pub fn new(rank: u8, batch: BatchNumber, index: usize) -> Self {
@@ -38,6 +41,10 @@ pub(crate) struct Entry {
     pub body_bytes: u32,
     /// Deliveries that ended without an acknowledgement.
     pub attempts: u32,
+    /// The hash of its ordering key. Zero: none.
+    pub key: u32,
+    /// Where the timetable of deadlines lists it while it is ready. Zero: it need not.
+    pub run: Run,
     pub persistent: bool,
 }
 

@@ -1,58 +1,62 @@
-//! What time takes: messages at the head, and a queue that nobody uses.
+//! What time takes: messages past their deadline, and a queue that nobody uses.
+//!
+//! Most messages expire in the order in which they came, and are found at the head. Only one that
+//! could be due before something ahead of it is also listed in the timetable of deadlines.
 
-use crate::entry::{Held, MessageId};
+use crate::entry::{Entry, Held, MessageId};
 use crate::queue::STEP;
 use crate::{Context, Queue, Reason, Timestamp};
 use leveret_pages::Result;
 
 impl Queue {
-    /// When a `Tick` would next change something.
+    /// When a `Tick` would next be of use. A time in the past means that work is left over.
     pub fn due(&self) -> Option<Timestamp> {
-        let due = self.core.head_deadline.into_iter().chain(self.abandoned_at()).min();
-        due.filter(|_| !self.core.closed)
+        let core = &self.core;
+        let unfinished = (core.ordering.is_behind || core.stream.is_behind).then_some(Timestamp(0));
+        let times = [
+            unfinished,
+            core.next_deadline,
+            self.release_due(),
+            self.forgetting_due(),
+            self.retention_due(),
+            self.abandoned_at(),
+        ];
+        times.into_iter().flatten().min().filter(|_| !core.closed)
     }
 
-    pub(crate) fn expire_head(&mut self, cx: &mut Context) -> Result<()> {
-        self.expire_head_before(cx, Timestamp(cx.now.0 + 1))
+    /// Marks a new message for the timetable if the head would not show it in time.
+    #[inline]
+    pub(crate) fn judge_deadline(&mut self, id: MessageId, entry: &mut Entry) {
+        let deadline = entry.deadline().unwrap_or(Timestamp(u64::MAX));
+        let overtakes = id < MessageId::FIRST_UNRANKED || deadline < self.core.latest_deadline;
+        entry.run = u16::from(overtakes && entry.deadline().is_some());
+        self.core.latest_deadline = self.core.latest_deadline.max(deadline);
     }
 
-    pub(crate) fn expire_head_before(&mut self, cx: &mut Context, limit: Timestamp) -> Result<()> {
-        self.core.head_deadline = None;
-        if self.core.ready_with_deadline == 0 {
-            return Ok(());
+    #[inline]
+    pub(crate) fn expire_before(&mut self, cx: &mut Context, end: Timestamp) -> Result<()> {
+        if self.core.next_deadline.is_some_and(|deadline| deadline < end) {
+            self.expire(cx, end)
+        } else {
+            Ok(())
         }
-        let mut head = None;
-        self.drop_head_while(cx, Some(Reason::Expired), |Held(_, entry), _| {
-            head = entry.deadline();
-            head.is_some_and(|deadline| deadline < limit)
+    }
+
+    fn expire(&mut self, cx: &mut Context, end: Timestamp) -> Result<()> {
+        self.drop_while(cx, MessageId::FIRST_UNRANKED, Some(Reason::Expired), |Held(_, entry), _| {
+            entry.deadline().is_some_and(|deadline| deadline < end)
         })?;
-        self.core.head_deadline = head.filter(|_| !self.ready.is_empty());
-        Ok(())
-    }
-
-    /// Removes messages from the head, as dead letters if there is a reason.
-    pub(crate) fn drop_head_while(
-        &mut self,
-        cx: &mut Context,
-        reason: Option<Reason>,
-        mut goes: impl FnMut(Held, u64) -> bool,
-    ) -> Result<()> {
-        let mut step = Vec::new();
-        loop {
-            self.take_ready(cx.store, |message, ready_bytes| {
-                let taken = step.len() < STEP && goes(message, ready_bytes);
-                step.extend(taken.then_some(message));
-                taken
-            })?;
-            match reason {
-                Some(reason) => self.dead_letter(cx, &step, reason)?,
-                None => self.forget(cx.store, step.iter().map(Held::ending))?,
+        while self.deadlines.next().is_some_and(|deadline| deadline < end) {
+            let mut step = Vec::new();
+            for (id, ()) in self.deadlines.take_before(cx.store, end, STEP)? {
+                step.extend(self.take_one(cx.store, id)?);
             }
-            if step.len() < STEP {
-                return Ok(());
-            }
-            step.clear();
+            self.dead_letter(cx, &step, Reason::Expired)?;
         }
+        let head = self.ready.ceiling(cx.store, MessageId::FIRST_UNRANKED)?;
+        let head = head.and_then(|(_, entry)| entry.deadline());
+        self.core.next_deadline = head.into_iter().chain(self.deadlines.next()).min();
+        Ok(())
     }
 
     /// Dead letters that are still on their way keep a queue alive.
@@ -71,11 +75,5 @@ impl Queue {
         if self.abandoned_at().is_some_and(|time| time <= now) {
             self.close();
         }
-    }
-}
-
-impl Held {
-    pub(crate) fn ending(&self) -> (MessageId, bool) {
-        (self.0, self.1.persistent)
     }
 }

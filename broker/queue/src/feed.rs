@@ -31,12 +31,14 @@ impl Feed {
 }
 
 /// A parcel before its batch is loaded.
-struct Run {
-    first: DeliveryNumber,
-    batch: BatchNumber,
-    picks: Picks,
-    attempts: u32,
+pub(crate) struct Run {
+    pub first: DeliveryNumber,
+    pub batch: BatchNumber,
+    pub picks: Picks,
+    pub attempts: u32,
 }
+
+pub(crate) type Runs = SmallVec<[Run; 4]>;
 
 impl Queue {
     pub fn set_feeding(&mut self, is_on: bool) {
@@ -74,37 +76,31 @@ impl Queue {
                 if picks.contains(batch.count() - 1) {
                     finished.push(number);
                 }
+                let offset = self.is_stream().then_some(number);
                 let redelivered = attempts > 0 || number < self.core.doubtful_below;
                 send(
                     consumer.node,
-                    Notice::Parcel(Parcel {
-                        consumer,
-                        first,
-                        batch,
-                        picks,
-                        attempts,
-                        redelivered,
-                        offset: None,
-                    }),
+                    Notice::Parcel(Parcel { consumer, first, batch, picks, attempts, redelivered, offset }),
                 );
             }
         }
         self.feed.unsent = unsent;
         finished.into_iter().for_each(|number| self.bodies.uncache(number));
+        if self.is_stream() {
+            self.bodies.bound_cache();
+        }
         let consumers = &self.core.consumers;
         let lost = self.feed.lost.drain(..).filter(|id| listens(id.node) && consumers.get(*id).is_none());
         lost.for_each(|id| send(id.node, Notice::Lost(id)));
         Ok(())
     }
 
-    fn runs(
-        &self,
-        store: &mut dyn Store,
-        id: ConsumerId,
-        from: DeliveryNumber,
-    ) -> Result<SmallVec<[Run; 4]>> {
-        let mut runs = SmallVec::<[Run; 4]>::new();
+    fn runs(&self, store: &mut dyn Store, id: ConsumerId, from: DeliveryNumber) -> Result<Runs> {
+        let mut runs = Runs::new();
         let Some(slot) = self.core.consumers.get(id).map(|consumer| consumer.slot) else { return Ok(runs) };
+        if self.is_stream() {
+            return self.span_runs(store, slot, from);
+        }
         let mut expected = from;
         self.held.scan(store, (slot, from), |(its_slot, number), &Held(message, entry)| {
             if its_slot != slot {

@@ -10,6 +10,10 @@ pub enum Reason {
     Expired,
     MaxLength,
     DeliveryLimit,
+    /// No death: its delay is over.
+    Delayed,
+    /// No death: it goes back to the queue that it died in.
+    Redriven,
 }
 
 impl Reason {
@@ -19,6 +23,8 @@ impl Reason {
             Self::Expired => "expired",
             Self::MaxLength => "maxlen",
             Self::DeliveryLimit => "delivery_limit",
+            Self::Delayed => "delayed",
+            Self::Redriven => "redriven",
         }
     }
 }

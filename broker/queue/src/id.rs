@@ -32,6 +32,10 @@ impl Timestamp {
         Self(self.0.saturating_add(wait.as_millis().try_into().unwrap_or(u64::MAX)))
     }
 
+    pub(crate) fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
     }

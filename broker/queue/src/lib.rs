@@ -6,12 +6,18 @@
 //! `consumers`, and `settle`, `expiry` and `dead_letter` end its stay. A leader then collects
 //! deliveries through `feed`. `residence` and `transfer` deal with memory, disk and other nodes, and
 //! never change a result.
+//!
+//! `delay`, `deduplication`, `ordering` and `stream` each have indexes of their own, which stay empty
+//! on a queue that does not use them.
 
 mod batch;
 mod bodies;
+mod browse;
 mod command;
 mod consumers;
 mod dead_letter;
+mod deduplication;
+mod delay;
 mod dispatch;
 mod enqueue;
 mod entry;
@@ -19,20 +25,26 @@ mod expiry;
 mod feed;
 mod history;
 mod id;
+mod index;
+mod ordering;
 mod queue;
+mod ready;
 mod residence;
 mod settings;
 mod settle;
+mod stream;
 #[cfg(test)]
 mod tests;
+mod timetable;
 mod transfer;
 
 pub use batch::{Batch, BatchBuilder, Message, Picks};
+pub use browse::{Glimpse, MAX_BROWSED, Page, Ticket};
 pub use command::*;
 pub use dead_letter::{Letter, MAX_STUCK_DEAD_LETTERS};
 pub use feed::Notice;
 pub use history::{Obituary, Reason};
 pub use id::{ConsumerId, NodeId, QueueId, Timestamp};
 pub use queue::{Context, Payload, Queue};
-pub use settings::{DeadLetter, Overflow, Retention, Settings};
+pub use settings::{Backoff, DeadLetter, Deduplication, Overflow, Retention, Retry, Settings};
 pub use transfer::{Piece, Progress};

@@ -3,9 +3,16 @@
 use crate::bodies::Bodies;
 use crate::consumers::Consumers;
 use crate::dead_letter::{Dead, DeadLetters};
+use crate::deduplication::{Seen, Sightings};
 use crate::entry::{BatchNumber, Entry, Held, MessageId};
 use crate::feed::Feed;
-use crate::{Batch, Command, Condition, Counts, DeliveryNumber, Refusal, Reply, Settings, Timestamp, Totals};
+use crate::index::read;
+use crate::ordering::{Lanes, Ordering};
+use crate::stream::{Extent, Stream};
+use crate::timetable::Timetable;
+use crate::{
+    Batch, Command, Condition, Counts, DeliveryNumber, Reading, Refusal, Reply, Settings, Timestamp, Totals,
+};
 use leveret_log::Place;
 use leveret_pages::{PagedMap, Result, Store};
 use serde::{Deserialize, Serialize};
@@ -13,7 +20,10 @@ use serde::{Deserialize, Serialize};
 /// How many entries one step moves between indexes, which bounds its memory.
 pub(crate) const STEP: usize = 1024;
 
-/// Every message is in exactly one of `ready`, `held` and `dead`.
+/// How many entries one command handles of work that can wait, before it leaves the rest to a tick.
+pub(crate) const LONG_STEP: usize = 16 * STEP;
+
+/// Every message is in exactly one of `ready`, `held`, `delayed` and `dead`, or else in `stream`.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Queue {
     pub(crate) core: Core,
@@ -21,6 +31,12 @@ pub struct Queue {
     /// By the consumer's slot, then in order of delivery.
     pub(crate) held: PagedMap<(u64, DeliveryNumber), Held>,
     pub(crate) dead: PagedMap<u64, Dead>,
+    pub(crate) delayed: Timetable<Entry>,
+    /// The ready messages that may expire before they reach the head.
+    pub(crate) deadlines: Timetable<()>,
+    pub(crate) lanes: Lanes,
+    pub(crate) seen: Seen,
+    pub(crate) stream: Stream,
     pub(crate) bodies: Bodies,
     #[serde(skip)]
     pub(crate) feed: Feed,
@@ -37,11 +53,17 @@ pub(crate) struct Core {
     pub doubtful_below: BatchNumber,
     pub ready_bytes: u64,
     pub ready_with_deadline: u64,
-    pub head_deadline: Option<Timestamp>,
+    /// No ready message expires before this.
+    pub next_deadline: Option<Timestamp>,
+    /// The latest deadline given since the queue was last empty.
+    pub latest_deadline: Timestamp,
     pub persistent_messages: u64,
     pub last_used: Timestamp,
     pub consumers: Consumers,
     pub dead_letters: DeadLetters,
+    pub ordering: Ordering,
+    pub sightings: Sightings,
+    pub stream: Extent,
     pub totals: Totals,
 }
 
@@ -68,9 +90,7 @@ impl Queue {
         if command.is_query() {
             return self.execute(cx, command, payload);
         }
-        if self.core.head_deadline.is_some_and(|deadline| deadline <= cx.now) {
-            self.expire_head(cx)?;
-        }
+        self.pass_time(cx)?;
         let reply = self.execute(cx, command, payload)?;
         if !self.core.closed {
             self.advance(cx)?;
@@ -79,15 +99,26 @@ impl Queue {
     }
 
     fn execute(&mut self, cx: &mut Context, command: &Command, payload: Option<Payload>) -> Result<Reply> {
+        let is_stream = self.is_stream();
         let consumers = &mut self.core.consumers;
         match *command {
             Command::Enqueue(ref origin) => {
                 return self.enqueue(cx, payload.expect("an enqueue has a batch"), origin.as_deref());
             }
-            Command::Subscribe { consumer, options, first, .. } => {
-                return Ok(consumers
-                    .subscribe(consumer, options, first)
-                    .map_or_else(Reply::Refused, |()| Reply::Done));
+            Command::Subscribe { consumer, options, first, ref reading } => {
+                if let Err(refusal) = consumers.subscribe(consumer, options, first) {
+                    return Ok(Reply::Refused(refusal));
+                }
+                if is_stream {
+                    self.start_reading(
+                        cx.store,
+                        consumer,
+                        reading.as_deref().unwrap_or(&Reading::default()),
+                    )?;
+                }
+            }
+            Command::Get { .. } | Command::Purge | Command::Remove(_) | Command::Redrive(_) if is_stream => {
+                return Ok(Reply::Refused(Refusal::Stream));
             }
             Command::Get { consumer, number } => return self.get(cx, consumer, number),
             Command::Inspect { is_use } => {
@@ -98,7 +129,8 @@ impl Queue {
             }
             Command::Purge => {
                 let before = self.counts();
-                self.drop_head_while(cx, None, |_, _| true)?;
+                self.drop_while(cx, MessageId::FIRST, None, |_, _| true)?;
+                self.purge_delayed(cx)?;
                 return Ok(Reply::Counts(before));
             }
             Command::Close(condition) => return Ok(self.close_if(condition)),
@@ -115,22 +147,53 @@ impl Queue {
             Command::Suspect { node, suspected } => consumers.suspect(node, suspected),
             Command::Evict(below) => self.evict(cx, Some(below))?,
             Command::WouldDiscard(ref settings) => {
-                return self.would_discard(cx.store, settings).map(Reply::Count);
+                return Ok(Reply::Count(match settings.stream {
+                    Some(retention) => self.would_not_retain(cx, retention)?,
+                    None => self.would_discard(cx.store, settings)?,
+                }));
             }
+            Command::Browse { from, limit } => {
+                return Ok(Reply::Page(Box::new(self.browse(cx.store, from, limit as usize)?)));
+            }
+            Command::Remove(ref tickets) => return self.take_chosen(cx, tickets, false).map(Reply::Count),
+            Command::Redrive(ref tickets) => return self.take_chosen(cx, tickets, true).map(Reply::Count),
         }
         Ok(Reply::Done)
     }
 
-    /// Does all that the last command made possible. Consumers come first, so that neither a TTL of
-    /// zero nor a length limit takes a message that one of them has room for.
-    pub(crate) fn advance(&mut self, cx: &mut Context) -> Result<()> {
-        while self.dispatch(cx)? {
-            self.expire_head_before(cx, cx.now)?;
+    /// Does all that was due by now, so that no result depends on when ticks come.
+    #[inline]
+    pub(crate) fn pass_time(&mut self, cx: &mut Context) -> Result<()> {
+        if let Some(retention) = self.core.settings.stream {
+            return self.retain(cx, retention);
         }
-        self.drop_overflow(cx)?;
-        self.expire_head(cx)?;
+        if self.delayed.next().is_some_and(|at| at <= cx.now) {
+            self.release_delayed(cx)?;
+        }
+        self.forget_old_ids(cx)?;
+        self.expire_before(cx, cx.now.next())
+    }
+
+    /// Does all that the last command made possible.
+    pub(crate) fn advance(&mut self, cx: &mut Context) -> Result<()> {
+        if let Some(retention) = self.core.settings.stream {
+            self.serve_readers(cx.store)?;
+            return self.retain(cx, retention);
+        }
+        self.serve(cx)?;
         self.close_if_abandoned(cx.now);
         Ok(())
+    }
+
+    /// Consumers come first, so that neither a TTL of zero nor a length limit takes a message that
+    /// one of them has room for.
+    pub(crate) fn serve(&mut self, cx: &mut Context) -> Result<()> {
+        self.expire_before(cx, cx.now)?;
+        self.dispatch(cx)?;
+        self.expire_before(cx, cx.now.next())?;
+        self.drop_overflow(cx)?;
+        // What went may have held up others of its key.
+        if self.core.ordering.keyed_messages > 0 { self.dispatch(cx) } else { Ok(()) }
     }
 
     fn configure(&mut self, cx: &Context, revision: u64, settings: &Settings) {
@@ -146,7 +209,7 @@ impl Queue {
         if condition.no_consumers && counts.consumers > 0 {
             Reply::Refused(Refusal::InUse(counts))
         } else if condition.no_ready && counts.ready > 0
-            || condition.no_pending && counts.unacked + counts.dead_letters > 0
+            || condition.no_pending && counts.unacked + counts.delayed + counts.dead_letters > 0
         {
             Reply::Refused(Refusal::NotEmpty(counts))
         } else {
@@ -162,10 +225,10 @@ impl Queue {
 
     pub fn counts(&self) -> Counts {
         Counts {
-            ready: self.ready.len() as u64,
+            ready: self.ready.len() as u64 + self.retained(),
             ready_bytes: self.core.ready_bytes,
-            unacked: self.held.len() as u64,
-            delayed: 0,
+            unacked: self.held.len() as u64 + self.core.stream.unacked,
+            delayed: self.delayed.len() as u64,
             dead_letters: self.dead.len() as u64,
             consumers: self.core.consumers.subscribed(),
         }
@@ -177,8 +240,10 @@ impl Queue {
 
     /// When the message at the head arrived.
     pub fn head_arrival(&mut self, store: &mut dyn Store) -> Result<Option<Timestamp>> {
-        let mut head = None;
-        self.ready.scan(store, MessageId::FIRST, |id, _| head.replace(id).is_some())?;
+        if self.is_stream() {
+            return Ok(self.core.stream.oldest);
+        }
+        let head = read(&self.ready, store, MessageId::FIRST, 1)?.pop().map(|(id, _)| id);
         head.map_or(Ok(None), |id| self.bodies.arrival(store, id.batch()))
     }
 
@@ -197,50 +262,5 @@ impl Queue {
 
     pub fn has_persistent_messages(&self) -> bool {
         self.core.persistent_messages > 0
-    }
-
-    pub(crate) fn make_ready(
-        &mut self,
-        store: &mut dyn Store,
-        messages: impl Iterator<Item = Held>,
-    ) -> Result<()> {
-        let core = &mut self.core;
-        let entries = messages.map(|Held(id, entry)| {
-            core.ready_bytes += u64::from(entry.body_bytes);
-            core.ready_with_deadline += u64::from(entry.deadline().is_some());
-            (id, entry)
-        });
-        self.ready.extend(store, entries)
-    }
-
-    /// Takes ready messages from the head while `take` says so. It also sees the bytes still ready.
-    pub(crate) fn take_ready(
-        &mut self,
-        store: &mut dyn Store,
-        mut take: impl FnMut(Held, u64) -> bool,
-    ) -> Result<()> {
-        let core = &mut self.core;
-        self.ready.take_from(store, MessageId::FIRST, |id, entry| {
-            let taken = take(Held(id, *entry), core.ready_bytes);
-            if taken {
-                core.ready_bytes -= u64::from(entry.body_bytes);
-                core.ready_with_deadline -= u64::from(entry.deadline().is_some());
-            }
-            taken
-        })
-    }
-
-    /// The end of messages that are in no index any more.
-    pub(crate) fn forget(
-        &mut self,
-        store: &mut dyn Store,
-        messages: impl Iterator<Item = (MessageId, bool)>,
-    ) -> Result<()> {
-        let persistent_messages = &mut self.core.persistent_messages;
-        let ids = messages.map(|(id, persistent)| {
-            *persistent_messages -= u64::from(persistent);
-            id
-        });
-        self.bodies.release(store, ids)
     }
 }

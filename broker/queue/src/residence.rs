@@ -1,46 +1,35 @@
 //! A queue's life on one node: memory, snapshots, compaction and restarts.
 
 use crate::entry::Held;
-use crate::queue::STEP;
+use crate::index::{Index, sift};
 use crate::{Context, Queue};
 use leveret_log::SegmentId;
-use leveret_pages::{Key, PagedMap, Result, Store, Value};
+use leveret_pages::{Result, Store};
 
 /// What a busy index may keep in memory while its node has room.
 const INDEX_BUDGET_BYTES: usize = 2 << 20;
 
-macro_rules! each_index {
-    ($queue:expr, |$index:ident| $body:expr) => {{
-        let queue = $queue;
-        [
-            {
-                let $index = &mut queue.ready;
-                $body
-            },
-            {
-                let $index = &mut queue.held;
-                $body
-            },
-            {
-                let $index = &mut queue.dead;
-                $body
-            },
-            {
-                let $index = &mut queue.bodies.stored;
-                $body
-            },
-        ]
-    }};
-}
+/// The same for an index that is worked on in many places at once.
+const SCATTERED_BUDGET_BYTES: usize = 8 << 20;
 
 impl Queue {
+    fn each_index(&mut self, mut act: impl FnMut(&mut dyn Index)) {
+        act(&mut self.bodies.stored);
+        self.portable_indexes_mut().into_iter().for_each(act);
+    }
+
     /// Lets the indexes use memory freely. The node reins them in through [`Self::trim_indexes`].
     pub fn widen_budgets(&mut self) {
-        each_index!(self, |index| index.set_budget(INDEX_BUDGET_BYTES));
+        self.each_index(|index| index.set_budget(INDEX_BUDGET_BYTES));
+        self.deadlines.entries.set_budget(SCATTERED_BUDGET_BYTES);
+        self.delayed.entries.set_budget(SCATTERED_BUDGET_BYTES);
+        self.lanes.members.set_budget(SCATTERED_BUDGET_BYTES);
     }
 
     pub fn index_bytes(&mut self) -> usize {
-        each_index!(self, |index| index.resident_bytes()).iter().sum()
+        let mut bytes = 0;
+        self.each_index(|index| bytes += index.resident_bytes());
+        bytes
     }
 
     pub fn body_bytes(&self) -> usize {
@@ -49,7 +38,7 @@ impl Queue {
 
     /// Keeps only the pages at the ends of each index, or, for a queue at rest, none.
     pub fn trim_indexes(&mut self, store: &mut dyn Store, at_rest: bool) {
-        each_index!(self, |index| if at_rest { index.evict(store) } else { index.trim(store) });
+        self.each_index(|index| index.trim(store, at_rest));
     }
 
     pub fn shed_bodies(&mut self, store: &mut dyn Store, keep_bytes: usize) -> Result<()> {
@@ -58,21 +47,19 @@ impl Queue {
 
     /// Writes changed pages, after which the queue serializes as a small snapshot.
     pub fn flush(&mut self, store: &mut dyn Store) {
-        each_index!(self, |index| index.flush(store));
+        self.each_index(|index| index.flush(store));
     }
 
     /// Moves all that the queue holds in these segments to the end of the log.
     pub fn evacuate(&mut self, store: &mut dyn Store, segments: &[SegmentId]) -> Result<()> {
-        self.ready.evacuate(store, segments, |_, _| Ok(()))?;
-        self.held.evacuate(store, segments, |_, _| Ok(()))?;
-        self.dead.evacuate(store, segments, |_, _| Ok(()))?;
+        self.portable_indexes_mut().into_iter().try_for_each(|index| index.evacuate(store, segments))?;
         self.bodies.evacuate(store, segments)
     }
 
     /// Gives up every page and body.
     pub fn discard(mut self, store: &mut dyn Store) -> Result<()> {
         self.bodies.clear(store)?;
-        each_index!(&mut self, |index| index.clear(store)).into_iter().collect()
+        self.portable_indexes_mut().into_iter().try_for_each(|index| index.clear(store))
     }
 
     /// What the restart of its node does to a classic queue: consumers and transient messages go.
@@ -85,46 +72,48 @@ impl Queue {
         if crashed {
             self.core.doubtful_below = self.core.next_batch;
         }
-        if (self.ready.len() + self.dead.len()) as u64 > self.core.persistent_messages {
+        if (self.ready.len() + self.delayed.len() + self.dead.len()) as u64 > self.core.persistent_messages {
             self.drop_transient(cx.store)?;
         }
+        self.forget_transient_ids(cx.store)?;
+        self.pass_time(cx)?;
         self.advance(cx)
     }
 
     fn drop_transient(&mut self, store: &mut dyn Store) -> Result<()> {
-        let (mut ready, mut dead) = (std::mem::take(&mut self.ready), std::mem::take(&mut self.dead));
-        (self.core.ready_bytes, self.core.ready_with_deadline) = (0, 0);
-        drain(&mut ready, store, |store, step| {
-            let messages = step.iter().map(|&(id, entry)| Held(id, entry));
-            self.forget(
-                store,
-                messages.clone().map(|held| held.ending()).filter(|(_, persistent)| !persistent),
-            )?;
-            self.make_ready(store, messages.filter(|held| held.1.persistent))
-        })?;
-        drain(&mut dead, store, |store, step| {
-            self.forget(
-                store,
-                step.iter().filter(|(_, dead)| !dead.persistent).map(|(_, dead)| (dead.id, false)),
-            )?;
-            self.dead.extend(store, step.iter().copied().filter(|(_, dead)| dead.persistent))
-        })
+        sift(
+            self,
+            store,
+            |queue| &queue.ready,
+            |entry| !entry.persistent,
+            |queue, store, entries| {
+                entries.into_iter().try_for_each(|(id, entry)| {
+                    queue.take_one(store, id)?;
+                    queue.forget(store, &[Held(id, entry)])
+                })
+            },
+        )?;
+        sift(
+            self,
+            store,
+            |queue| &queue.delayed.entries,
+            |entry| !entry.persistent,
+            |queue, store, entries| {
+                entries.into_iter().try_for_each(|(slot, entry)| {
+                    queue.delayed.remove(store, slot)?;
+                    queue.forget(store, &[Held(slot.id, entry)])
+                })
+            },
+        )?;
+        sift(
+            self,
+            store,
+            |queue| &queue.dead,
+            |dead| !dead.persistent,
+            |queue, store, entries| {
+                entries.iter().try_for_each(|(number, _)| queue.dead.remove(store, *number).map(drop))?;
+                queue.release(store, entries.iter().map(|(_, dead)| (dead.id, false)))
+            },
+        )
     }
-}
-
-fn drain<K: Key + Default, V: Value>(
-    map: &mut PagedMap<K, V>,
-    store: &mut dyn Store,
-    mut take: impl FnMut(&mut dyn Store, &[(K, V)]) -> Result<()>,
-) -> Result<()> {
-    while !map.is_empty() {
-        let mut step = Vec::new();
-        map.take_from(store, K::default(), |key, value| {
-            let taken = step.len() < STEP;
-            step.extend(taken.then(|| (key, value.clone())));
-            taken
-        })?;
-        take(store, &step)?;
-    }
-    map.clear(store)
 }

@@ -22,8 +22,43 @@ pub struct Settings {
     pub single_active_consumer: bool,
     /// How long a delivery may stay unacknowledged. Channels enforce it.
     pub consumer_timeout: Option<Duration>,
+    pub retry: Option<Retry>,
+    pub deduplication: Option<Deduplication>,
+    /// Of the messages with one value in this header, one at a time is delivered, oldest first.
+    pub ordering_header: Option<Bytes>,
+    /// The queue delivers nothing: it keeps each message for its `x-delay`, then sends it on to the
+    /// dead-letter exchange. For life.
+    pub delays: bool,
     /// Makes the queue a stream, for life.
     pub stream: Option<Retention>,
+}
+
+/// A requeued message waits before it is ready again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retry {
+    /// After [`Verdict::Fail`](crate::Verdict::Fail), or the loss of its consumer.
+    pub failed: bool,
+    /// After [`Verdict::Requeue`](crate::Verdict::Requeue).
+    pub returned: bool,
+    pub min: Duration,
+    pub max: Duration,
+    pub backoff: Backoff,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Backoff {
+    /// The minimum times the number of deliveries.
+    Linear,
+    /// Doubles with each delivery, and is drawn at random from the upper half of that.
+    Exponential,
+}
+
+/// A client's publish whose `message_id` was taken within the window is confirmed and dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Deduplication {
+    pub window: Duration,
+    /// While it knows this many ids, the queue rejects a publish with a new one.
+    pub max_ids: u64,
 }
 
 /// A stream drops its oldest batches when they pass either limit.

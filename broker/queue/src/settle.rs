@@ -2,7 +2,7 @@
 
 use crate::entry::Held;
 use crate::queue::STEP;
-use crate::{ConsumerId, Context, DeliveryNumber, Queue, Reason, Verdict};
+use crate::{ConsumerId, Context, DeliveryNumber, Queue, Reason, Retry, Verdict};
 use leveret_pages::Result;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -15,25 +15,32 @@ impl Queue {
         numbers: Range<DeliveryNumber>,
         verdict: Verdict,
     ) -> Result<()> {
+        if self.is_stream() {
+            return self.settle_spans(cx.store, id, numbers);
+        }
         self.take_held(cx, id, numbers, |queue, cx, messages| match verdict {
             Verdict::Ack => {
                 queue.core.totals.acknowledged += messages.len() as u64;
-                queue.forget(cx.store, messages.iter().map(Held::ending))
+                queue.forget(cx.store, messages)
             }
             Verdict::Reject => queue.dead_letter(cx, messages, Reason::Rejected),
-            Verdict::Requeue => queue.requeue(cx, messages),
-            Verdict::Unsent => queue.make_ready(cx.store, messages.iter().copied()),
+            Verdict::Requeue | Verdict::Fail => queue.requeue(cx, messages, verdict),
+            Verdict::Unsent => queue.make_ready(cx.store, messages),
         })
     }
 
-    fn requeue(&mut self, cx: &mut Context, messages: &mut [Held]) -> Result<()> {
+    fn requeue(&mut self, cx: &mut Context, messages: &mut [Held], verdict: Verdict) -> Result<()> {
         messages.iter_mut().for_each(|Held(_, entry)| entry.attempts = entry.attempts.saturating_add(1));
         self.core.totals.requeued += messages.len() as u64;
         let limit = self.core.settings.delivery_limit.unwrap_or(u32::MAX);
-        let (spent, again): (Vec<Held>, Vec<Held>) =
+        let (spent, mut again): (Vec<Held>, Vec<Held>) =
             messages.iter().partition(|message| message.1.attempts > limit);
         self.dead_letter(cx, &spent, Reason::DeliveryLimit)?;
-        self.make_ready(cx.store, again.into_iter())
+        let applies = |retry: &Retry| if verdict == Verdict::Fail { retry.failed } else { retry.returned };
+        match self.core.settings.retry.filter(applies) {
+            Some(retry) => self.retry_later(cx, retry, &again),
+            None => self.make_ready(cx.store, &mut again),
+        }
     }
 
     fn take_held(
@@ -71,7 +78,7 @@ impl Queue {
 
     pub(crate) fn detach(&mut self, cx: &mut Context, id: ConsumerId, unsent: DeliveryNumber) -> Result<()> {
         self.cancel(cx, id);
-        self.settle(cx, id, 0..unsent, Verdict::Requeue)?;
+        self.settle(cx, id, 0..unsent, Verdict::Fail)?;
         self.settle(cx, id, unsent..u64::MAX, Verdict::Unsent)
     }
 

@@ -1,14 +1,14 @@
 //! Copies a queue to another node in pieces of bounded size. Places stay behind.
 
 use crate::bodies::Stored;
-use crate::dead_letter::Dead;
-use crate::entry::{BatchNumber, Entry, Held, MessageId};
+use crate::entry::BatchNumber;
 use crate::queue::Core;
-use crate::{Batch, DeliveryNumber, Picks, Queue, Timestamp};
-use leveret_pages::{Key, PagedMap, Result, Store, Value};
+use crate::timetable::Runs;
+use crate::{Batch, Picks, Queue, Timestamp};
+use bytes::Bytes;
+use leveret_pages::{Result, Store};
 use serde::{Deserialize, Serialize};
 
-const PIECE_ENTRIES: usize = 16 << 10;
 const PIECE_BYTES: usize = 1 << 20;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -16,10 +16,8 @@ pub struct Piece(Part);
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 enum Part {
-    Core(Box<Core>),
-    Ready(Vec<(MessageId, Entry)>),
-    Held(Vec<((u64, DeliveryNumber), Held)>),
-    Dead(Vec<(u64, Dead)>),
+    Core { core: Box<Core>, deadlines: Runs, delayed: Runs },
+    Index { position: usize, entries: Bytes },
     Bodies(Vec<(BatchNumber, Picks, Timestamp, Batch)>),
 }
 
@@ -27,13 +25,14 @@ enum Part {
 #[derive(Debug, Default)]
 pub struct Progress(Stage);
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 enum Stage {
     #[default]
     Core,
-    Ready(MessageId),
-    Held((u64, DeliveryNumber)),
-    Dead(u64),
+    Index {
+        position: usize,
+        from: Option<Vec<u8>>,
+    },
     Bodies(BatchNumber),
     Done,
 }
@@ -43,44 +42,52 @@ impl Queue {
     /// shed all its bodies.
     pub fn export(&self, store: &mut dyn Store, progress: &mut Progress) -> Result<Option<Piece>> {
         let (part, next) = match progress.0 {
-            Stage::Core => (Part::Core(Box::new(self.core.clone())), Stage::Ready(MessageId::FIRST)),
-            Stage::Ready(from) => {
-                let (entries, next) = read(&self.ready, store, from, |_| true)?;
-                (Part::Ready(entries), next.map_or(Stage::Held((0, 0)), Stage::Ready))
+            Stage::Core => {
+                let (deadlines, delayed) = (self.deadlines.runs.clone(), self.delayed.runs.clone());
+                let core = Box::new(self.core.clone());
+                (Part::Core { core, deadlines, delayed }, Stage::Index { position: 0, from: None })
             }
-            Stage::Held(from) => {
-                let (entries, next) = read(&self.held, store, from, |_| true)?;
-                (Part::Held(entries), next.map_or(Stage::Dead(0), Stage::Held))
-            }
-            Stage::Dead(from) => {
-                let (entries, next) = read(&self.dead, store, from, |_| true)?;
-                (Part::Dead(entries), next.map_or(Stage::Bodies(0), Stage::Dead))
-            }
-            Stage::Bodies(from) => {
-                let mut bytes = 0;
-                let (entries, next) = read(&self.bodies.stored, store, from, |stored| {
-                    let fits = bytes < PIECE_BYTES;
-                    bytes += stored.place.len as usize;
-                    fits
-                })?;
-                let load = |(number, Stored { live, arrived, place })| {
-                    Ok((number, live, arrived, Batch::from_bytes(store.read(place)?)))
+            Stage::Index { position, ref from } => {
+                let indexes = self.portable_indexes();
+                let (entries, from) = indexes[position].export(store, from.as_deref())?;
+                let next = match position + usize::from(from.is_none()) {
+                    position if position < indexes.len() => Stage::Index { position, from },
+                    _ => Stage::Bodies(0),
                 };
-                let bodies = entries.into_iter().map(load).collect::<Result<_>>()?;
-                (Part::Bodies(bodies), next.map_or(Stage::Done, Stage::Bodies))
+                (Part::Index { position, entries: entries.into() }, next)
             }
+            Stage::Bodies(from) => self.export_bodies(store, from)?,
             Stage::Done => return Ok(None),
         };
         progress.0 = next;
         Ok(Some(Piece(part)))
     }
 
+    fn export_bodies(&self, store: &mut dyn Store, from: BatchNumber) -> Result<(Part, Stage)> {
+        let (mut entries, mut bytes, mut next) = (Vec::new(), 0, Stage::Done);
+        self.bodies.stored.scan(store, from, |number, stored| {
+            if bytes >= PIECE_BYTES {
+                next = Stage::Bodies(number);
+                return false;
+            }
+            bytes += stored.place.len as usize;
+            entries.push((number, *stored));
+            true
+        })?;
+        let load = |(number, Stored { live, arrived, place })| {
+            Ok((number, live, arrived, Batch::from_bytes(store.read(place)?)))
+        };
+        Ok((Part::Bodies(entries.into_iter().map(load).collect::<Result<_>>()?), next))
+    }
+
     pub fn import(&mut self, store: &mut dyn Store, piece: Piece) -> Result<()> {
         match piece.0 {
-            Part::Core(core) => self.core = *core,
-            Part::Ready(entries) => self.ready.extend(store, entries)?,
-            Part::Held(entries) => self.held.extend(store, entries)?,
-            Part::Dead(entries) => self.dead.extend(store, entries)?,
+            Part::Core { core, deadlines, delayed } => {
+                (self.core, self.deadlines.runs, self.delayed.runs) = (*core, deadlines, delayed);
+            }
+            Part::Index { position, entries } => {
+                self.portable_indexes_mut()[position].import(store, &entries)?
+            }
             Part::Bodies(bodies) => {
                 for (number, live, arrived, batch) in bodies {
                     let place = store.put(batch.bytes().clone());
@@ -90,25 +97,4 @@ impl Queue {
         }
         Ok(())
     }
-}
-
-type Page<K, V> = (Vec<(K, V)>, Option<K>);
-
-/// Entries from a key on, and the key of the first that did not fit.
-fn read<K: Key, V: Value>(
-    map: &PagedMap<K, V>,
-    store: &mut dyn Store,
-    from: K,
-    mut fits: impl FnMut(&V) -> bool,
-) -> Result<Page<K, V>> {
-    let (mut entries, mut next) = (Vec::new(), None);
-    map.scan(store, from, |key, value| {
-        if entries.len() < PIECE_ENTRIES && fits(value) {
-            entries.push((key, value.clone()));
-        } else {
-            next = Some(key);
-        }
-        next.is_none()
-    })?;
-    Ok((entries, next))
 }

@@ -13,6 +13,8 @@ use crate::{ExchangeKind, HashOn, headers, topic};
 pub(crate) struct Exchange<Q> {
     pub bindings: Bindings<Q>,
     pub rules: Rules,
+    /// Takes the messages that ask for a delay.
+    pub delay_queue: Option<Q>,
 }
 
 /// What an exchange's arguments and policy say about routing.
@@ -21,6 +23,14 @@ pub struct Rules {
     /// Takes what matches no binding. It need not exist.
     pub alternate: Option<Arc<str>>,
     pub hash_on: HashOn,
+    pub delayed_type: Option<ExchangeKind>,
+}
+
+impl Rules {
+    /// The type by which an exchange of this kind matches its bindings.
+    pub fn routing_kind(&self, kind: ExchangeKind) -> ExchangeKind {
+        self.delayed_type.unwrap_or(kind)
+    }
 }
 
 /// An exchange's bindings, in the index that suits its type.
@@ -38,7 +48,7 @@ pub(crate) enum Bindings<Q> {
 impl<Q: QueueKey> Bindings<Q> {
     pub fn new(kind: ExchangeKind) -> Self {
         match kind {
-            ExchangeKind::Direct => Self::Direct(CompactMap::Empty),
+            ExchangeKind::Direct | ExchangeKind::Delayed => Self::Direct(CompactMap::Empty),
             ExchangeKind::Fanout => Self::Fanout(Targets::new()),
             ExchangeKind::Topic => Self::Topic(Node::new()),
             ExchangeKind::Headers => Self::Headers(Node::new()),

@@ -17,6 +17,8 @@ pub enum ExchangeKind {
     Random,
     /// Chooses among the queues that have a member on the node that routes.
     LocalRandom,
+    /// Holds a message for its `x-delay`, then routes it as its [`Rules::delayed_type`](crate::Rules).
+    Delayed,
 }
 
 /// Why a name is not an [`ExchangeKind`].
@@ -43,7 +45,7 @@ pub enum InvalidBinding {
 }
 
 impl ExchangeKind {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Direct,
         Self::Fanout,
         Self::Topic,
@@ -51,6 +53,7 @@ impl ExchangeKind {
         Self::ConsistentHash,
         Self::Random,
         Self::LocalRandom,
+        Self::Delayed,
     ];
 
     pub fn name(self) -> &'static str {
@@ -62,6 +65,7 @@ impl ExchangeKind {
             Self::ConsistentHash => "x-consistent-hash",
             Self::Random => "x-random",
             Self::LocalRandom => "x-local-random",
+            Self::Delayed => "x-delayed-message",
         }
     }
 
@@ -90,11 +94,9 @@ impl FromStr for ExchangeKind {
 
     fn from_str(name: &str) -> Result<Self, UnknownKind> {
         Self::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(|| match name {
-            "x-modulus-hash"
-            | "x-delayed-message"
-            | "x-recent-history"
-            | "x-jms-topic"
-            | "x-message-deduplication" => UnknownKind::Unsupported(name.to_owned()),
+            "x-modulus-hash" | "x-recent-history" | "x-jms-topic" | "x-message-deduplication" => {
+                UnknownKind::Unsupported(name.to_owned())
+            }
             _ => UnknownKind::Unknown(name.to_owned()),
         })
     }

@@ -3,6 +3,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
+use leveret_amqp::requested_delay;
 
 use crate::choice::scramble;
 use crate::exchange::{Bindings, Exchange};
@@ -116,6 +117,13 @@ fn pass<Q: QueueKey>(
     route: &mut Route<Q>,
 ) {
     let matches = &mut route.matches;
+    if let Some(queue) = exchange.delay_queue {
+        route.is_repeatable = false;
+        if requested_delay(subject.headers()).is_some() {
+            matches.patterns += 1;
+            return matches.queues.push(queue);
+        }
+    }
     let patterns_before = matches.patterns;
     match &exchange.bindings {
         Bindings::Direct(bound) => {

@@ -52,9 +52,21 @@ impl<Q: QueueKey> Table<Q> {
 
     /// Adds an exchange, or changes the rules of one that exists.
     pub fn put_exchange(&mut self, name: &str, kind: ExchangeKind, rules: Rules) {
-        let new = || Arc::new(Exchange { bindings: Bindings::new(kind), rules: Rules::default() });
+        let new = || {
+            Arc::new(Exchange {
+                bindings: Bindings::new(rules.routing_kind(kind)),
+                rules: Rules::default(),
+                delay_queue: None,
+            })
+        };
         let exchange = self.exchanges.get_or_insert_with(Word::from_slice(name.as_bytes()), new);
         Arc::make_mut(exchange).rules = rules;
+    }
+
+    /// Gives an exchange the queue for its delayed messages, which nothing else can reach.
+    pub fn set_delay_queue(&mut self, exchange: &str, queue: Q) {
+        let exchange = self.exchanges.get_mut(exchange.as_bytes()).expect("an exchange precedes its queue");
+        Arc::make_mut(exchange).delay_queue = Some(queue);
     }
 
     pub fn remove_exchange(&mut self, name: &str) {

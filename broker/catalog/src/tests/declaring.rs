@@ -45,7 +45,7 @@ fn bad_and_unsupported_arguments_are_refused_with_the_reason() {
         ("x-single-active-consumer", FieldValue::Int(1), "{unacceptable_type,signedint}"),
         ("x-dead-letter-routing-key", "a".into(), "routing_key_but_no_dlx_defined"),
         ("x-queue-type", "heap".into(), "\"unsupported queue type 'heap'\""),
-        ("x-delayed-retry-min", 1.into(), "delayed retries are not supported; remove it"),
+        ("x-message-deduplication", true.into(), "it is not supported; use x-deduplication-window"),
     ];
     for (key, value, why) in cases {
         let expected = format!("PRECONDITION_FAILED - invalid arg '{key}' for queue 'q' in vhost '/': {why}");

@@ -2,6 +2,7 @@ mod declaring;
 mod exclusive;
 mod managed;
 mod model;
+mod patterns;
 mod policies;
 mod tenants;
 
