@@ -10,6 +10,7 @@ use std::{fmt, thread};
 use anyhow::{Context, Result, bail};
 use leveret_perf::Target;
 
+use crate::management::curl;
 use crate::{leveret, machine, rabbitmq};
 
 /// Long enough for RabbitMQ to rebuild the index of a large backlog.
@@ -87,10 +88,21 @@ impl Deployment {
         nodes: usize,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
+        Self::with_management(broker, data, nodes, false, work)
+    }
+
+    /// With `plugins`, RabbitMQ too serves its HTTP API and its metrics.
+    pub fn with_management<T>(
+        broker: &Broker,
+        data: &Path,
+        nodes: usize,
+        plugins: bool,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let folder = tempfile::tempdir_in(data.canonicalize()?)?;
         let output = folder.path().join("output");
         let run = || {
-            let mut deployment = Self::plan(broker, folder.path(), nodes, File::create(&output)?)?;
+            let mut deployment = Self::plan(broker, folder.path(), nodes, plugins, File::create(&output)?)?;
             let companion = deployment.plan.companion.as_mut();
             let _companion = companion.map(|one| Process::spawn(one, &deployment.output)).transpose()?;
             // What an earlier deployment left unwritten must not slow this one's fsync.
@@ -106,7 +118,7 @@ impl Deployment {
         })
     }
 
-    fn plan(broker: &Broker, folder: &Path, nodes: usize, output: File) -> Result<Self> {
+    fn plan(broker: &Broker, folder: &Path, nodes: usize, plugins: bool, output: File) -> Result<Self> {
         // All ports stay taken until all are chosen, so that no two are the same.
         let mut taken = Vec::new();
         let mut free = || -> Result<SocketAddr> {
@@ -120,7 +132,7 @@ impl Deployment {
         }
         let plan = match broker {
             Broker::Leveret(program) => leveret::plan(program, folder, &sites)?,
-            Broker::RabbitMq(prefix) => rabbitmq::plan(prefix, folder, &sites, free()?.port())?,
+            Broker::RabbitMq(prefix) => rabbitmq::plan(prefix, folder, &sites, plugins, free()?.port())?,
         };
         let target = Target {
             addresses: sites.iter().map(|site| site.amqp.to_string()).collect(),
@@ -168,6 +180,15 @@ impl Deployment {
             thread::sleep(start.elapsed() / 100);
         }
         Ok(())
+    }
+
+    /// The first node's HTTP API and metrics, once both answer.
+    pub fn http_ports(&mut self) -> Result<(SocketAddr, SocketAddr)> {
+        let Site { http, metrics, .. } = self.sites[0];
+        self.retry(PATIENCE, || {
+            curl(http, "/api/overview", &[]).and(curl(metrics, "/metrics", &[])).map(drop)
+        })?;
+        Ok((http, metrics))
     }
 
     pub fn memory_bytes(&self) -> Result<u64> {

@@ -7,6 +7,7 @@ pub enum Unit {
     PerSecond,
     Mebibytes,
     Seconds,
+    Percent,
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +62,7 @@ impl Unit {
             Self::PerSecond if value >= 1e4 => format!("{:.1}k/s", value / 1e3),
             Self::PerSecond => format!("{value:.0}/s"),
             Self::Mebibytes => format!("{value:.1} MiB"),
+            Self::Percent => format!("{value:.1}%"),
             Self::Seconds => format!("{:.1?}", Duration::from_secs_f64(value)),
         }
     }
@@ -71,7 +73,10 @@ pub fn table_rows(name: &str, leveret: &[Figure], rabbitmq: &[Figure]) -> String
     let figures = if leveret.is_empty() { rabbitmq } else { leveret };
     let line = |(index, figure): (usize, &Figure)| {
         let (ours, theirs) = (leveret.get(index), rabbitmq.get(index));
-        let ratio = ours.zip(theirs).map(|(ours, theirs)| ours.ratio(theirs));
+        let ratio = ours
+            .zip(theirs)
+            .filter(|_| figure.unit != Unit::Percent)
+            .map(|(ours, theirs)| ours.ratio(theirs));
         let (target, is_met) = match figure.goal {
             Goal::None => (None, None),
             Goal::Ratio(least) => (Some(format!("{least}x")), ratio.map(|ratio| ratio >= least)),

@@ -1,13 +1,15 @@
 //! The benchmark behind `make bench`: the same rows against Leveret and RabbitMQ, in one run.
 //!
-//! `rows` lists what is measured, by the procedures in `throughput` and `footprint`. Each row gets a
-//! new `deployment` of each broker in turn, set up by `leveret` or `rabbitmq`, and yields `figure`s.
+//! `rows` lists what is measured, by the procedures in `throughput`, `footprint` and `management`. Each
+//! row gets a new `deployment` of each broker in turn, set up by `leveret` or `rabbitmq`, and yields
+//! `figure`s.
 
 mod deployment;
 mod figure;
 mod footprint;
 mod leveret;
 mod machine;
+mod management;
 mod rabbitmq;
 mod rows;
 mod throughput;
@@ -39,6 +41,9 @@ struct Options {
     /// The number of messages in a backlog
     #[arg(long, default_value_t = 5_000_000, value_parser = clap::value_parser!(u64).range(1..1 << 32))]
     backlog: u64,
+    /// The number of queues in the row many-queues
+    #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
+    queues: u32,
     /// How long a broker rests before its settled memory or disk is read
     #[arg(long, default_value_t = 10)]
     settle_seconds: u16,
@@ -115,6 +120,7 @@ fn measure(row: &Row, broker: &Broker, options: &Options) -> Result<Vec<Figure>>
         Procedure::Idle => footprint::idle(broker, options),
         Procedure::Connections => footprint::connections(broker, options),
         Procedure::Queues => footprint::queues(broker, options),
+        Procedure::ManyQueues => management::many_queues(broker, options),
         Procedure::Backlog { load, restart } => footprint::backlog(broker, options, load, restart),
     }
 }

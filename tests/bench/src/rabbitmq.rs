@@ -1,4 +1,4 @@
-//! RabbitMQ with its default settings and no plugins, on loopback only.
+//! RabbitMQ with its default settings, on loopback only. It has plugins only where a row needs them.
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use crate::deployment::{Plan, Site};
 
-pub fn plan(prefix: &Path, folder: &Path, sites: &[Site], epmd_port: u16) -> Result<Plan> {
+pub fn plan(prefix: &Path, folder: &Path, sites: &[Site], plugins: bool, epmd_port: u16) -> Result<Plan> {
     let prefix = std::path::absolute(prefix)?;
     let path = std::env::join_paths([prefix.join("bin"), "/usr/bin".into(), "/bin".into()])?;
     let command = |program: &str| {
@@ -23,11 +23,15 @@ pub fn plan(prefix: &Path, folder: &Path, sites: &[Site], epmd_port: u16) -> Res
         OpenOptions::new().write(true).create_new(true).mode(0o400).open(folder.join(".erlang.cookie"))?;
     write!(cookie, "{:032x}", rand::random::<u128>())?;
 
+    if plugins {
+        fs::write(folder.join("enabled_plugins"), "[rabbitmq_management,rabbitmq_prometheus].")?;
+    }
+
     // Erlang would leave a port mapper of its own running for good.
     let mut plan = Plan { companion: Some(command("bin/epmd")), ..Plan::default() };
     for site in sites {
         let file = folder.join(format!("{}.conf", site.name));
-        fs::write(&file, configuration(site, sites))?;
+        fs::write(&file, configuration(site, sites, plugins))?;
         let mut node = command("lib/rabbitmq/sbin/rabbitmq-server");
         node.env("RABBITMQ_NODENAME", node_name(site))
             .env("RABBITMQ_DIST_PORT", site.cluster.port().to_string())
@@ -53,8 +57,13 @@ fn node_name(site: &Site) -> String {
     format!("{}@localhost", site.name)
 }
 
-fn configuration(site: &Site, sites: &[Site]) -> String {
+fn configuration(site: &Site, sites: &[Site], plugins: bool) -> String {
     let mut text = format!("listeners.tcp.1 = {}\ndistribution.listener.interface = 127.0.0.1\n", site.amqp);
+    if plugins {
+        for (plugin, address) in [("management", site.http), ("prometheus", site.metrics)] {
+            text += &format!("{plugin}.tcp.ip = {}\n{plugin}.tcp.port = {}\n", address.ip(), address.port());
+        }
+    }
     if sites.len() > 1 {
         text += "cluster_formation.peer_discovery_backend = classic_config\n";
         for (number, peer) in (1..).zip(sites) {

@@ -19,6 +19,7 @@ pub enum Procedure {
     Idle,
     Connections,
     Queues,
+    ManyQueues,
     Backlog { load: &'static str, restart: Goal },
 }
 
@@ -56,6 +57,7 @@ static ROWS: &[Row] = &[
     footprint("latency", Procedure::Latency),
     footprint("connections", Procedure::Connections),
     footprint("queues", Procedure::Queues),
+    footprint("many-queues", Procedure::ManyQueues),
     backlog("backlog-classic", Goal::Ratio(300.0), ""),
     backlog("backlog-quorum", Goal::Ratio(20.0), "--queue-type quorum"),
     // With as many queues as unconfirmed messages, a queue gets its messages one at a time.
