@@ -17,3 +17,22 @@ resources:
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
+
+# For every Cluster that the operator runs. The first two need the Prometheus operator's CRDs.
+monitoring:
+  # A ServiceMonitor for the brokers, and a PodMonitor for the operator.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    # Also scrape each queue by itself. The alerts and panels about single queues need it.
+    perQueue: true
+    # Whatever your Prometheus selects by, such as "release: kube-prometheus-stack".
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap that Grafana's sidecar picks up by its label.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
