@@ -150,6 +150,18 @@ impl Batch {
         self.iter().any(|message| message.persistent)
     }
 
+    /// The batch with blanks for the messages that are not picked, so that the others keep their indices.
+    pub fn blank_all_but(&self, picks: Picks) -> Self {
+        if picks == Picks::all(self.count()) {
+            return self.clone();
+        }
+        let mut builder = BatchBuilder::default();
+        for index in 0..self.count() {
+            builder.push(&if picks.contains(index) { self.get(index) } else { Message::default() });
+        }
+        builder.finish().expect("a batch is not empty")
+    }
+
     /// A batch of the picked messages alone. There must be at least one.
     pub fn select(&self, picks: Picks) -> Self {
         if picks == Picks::all(self.count()) {

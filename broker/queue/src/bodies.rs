@@ -1,7 +1,7 @@
 //! Where this node keeps the batches that the indexes name. Replicas differ here, and only here.
 
 use crate::entry::{BatchNumber, MessageId};
-use crate::{Batch, BatchBuilder, Message, Picks, Timestamp};
+use crate::{Batch, Picks, Timestamp};
 use leveret_log::{Place, SegmentId};
 use leveret_pages::{PagedMap, Result, Store, Value};
 use serde::{Deserialize, Serialize};
@@ -149,7 +149,7 @@ impl Bodies {
 
     pub fn evacuate(&mut self, store: &mut dyn Store, segments: &[SegmentId]) -> Result<()> {
         self.stored.evacuate(store, segments, |store, stored| {
-            let batch = survivors(Batch::from_bytes(store.read(stored.place)?), stored.live);
+            let batch = Batch::from_bytes(store.read(stored.place)?).blank_all_but(stored.live);
             store.release(stored.place);
             stored.place = store.put(batch.bytes().clone());
             Ok(())
@@ -164,16 +164,4 @@ impl Bodies {
         *self = Self::default();
         Ok(())
     }
-}
-
-/// The batch with blanks for the messages that are gone, so that the others keep their indices.
-fn survivors(batch: Batch, live: Picks) -> Batch {
-    if live == Picks::all(batch.count()) {
-        return batch;
-    }
-    let mut builder = BatchBuilder::default();
-    for (index, message) in batch.iter().enumerate() {
-        builder.push(&if live.contains(index) { message } else { Message::default() });
-    }
-    builder.finish().expect("a batch is not empty")
 }

@@ -4,7 +4,7 @@
 use crate::entry::{Held, MessageId};
 use crate::index::read;
 use crate::queue::STEP;
-use crate::{Batch, Context, Origin, Picks, Queue, QueueId, Reason, Timestamp};
+use crate::{Batch, Context, Message, Origin, Picks, Queue, QueueId, Reason, Timestamp};
 use leveret_pages::{Result, Store, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -75,6 +75,12 @@ pub struct Letter {
     pub at: Timestamp,
     pub batch: Batch,
     pub index: usize,
+}
+
+impl Letter {
+    pub fn message(&self) -> Message<'_> {
+        self.batch.get(self.index)
+    }
 }
 
 impl Queue {

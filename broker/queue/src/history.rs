@@ -1,7 +1,7 @@
 //! The `x-death` headers: what a dead letter says of its past, and when that past is a cycle.
 
-use crate::{DeadLetter, Letter};
-use leveret_amqp::{FieldTable, FieldValue, Properties, TableRef};
+use crate::{DeadLetter, Letter, Message};
+use leveret_amqp::{DELAY_HEADER, FieldRef, FieldTable, FieldValue, Properties, TableRef, requested_delay};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,21 +33,93 @@ impl Reason {
 #[derive(Debug)]
 pub struct Obituary {
     pub properties: Vec<u8>,
+    /// The exchange that it will seem to come from.
+    exchange: Vec<u8>,
+    /// A redriven message is not routed: it goes to the queue of this name.
+    pub addressee: Option<Vec<u8>>,
     /// The first is the message's own; the others come from its `CC` header.
     pub routing_keys: Vec<Vec<u8>>,
     /// The queues that it has died in since a client last had a say, newest first.
     unattended: Vec<Vec<u8>>,
 }
 
+/// The queue that a dead letter last died in.
+pub fn died_in<'a>(message: &Message<'a>) -> Option<&'a [u8]> {
+    last_death(message)?.get(b"queue")?.as_bytes()
+}
+
+fn last_death<'a>(message: &Message<'a>) -> Option<TableRef<'a>> {
+    let deaths = message.parsed().headers.filter(|_| message.dead_lettered)?.get(b"x-death")?;
+    let FieldRef::Table(death) = first_item(deaths)? else { return None };
+    Some(death)
+}
+
+fn first_item(array: FieldRef<'_>) -> Option<FieldRef<'_>> {
+    let FieldRef::Array(items) = array else { return None };
+    items.iter().next()
+}
+
 impl Obituary {
-    pub fn write(letter: &Letter, queue: &str, target: &DeadLetter) -> Self {
-        let message = letter.batch.get(letter.index);
-        let mut properties = Properties::parse(message.properties).expect("a publish is validated");
-        let mut headers = FieldTable::from(properties.headers.unwrap_or_default());
-        let mut keys = vec![message.routing_key.to_vec()];
-        if let Some(FieldValue::Array(copies)) = headers.get(b"CC") {
-            keys.extend(copies.iter().filter_map(|key| Some(key.as_bytes()?.to_vec())));
+    /// `None` for a letter that needs a dead-letter exchange, from a queue that no longer has one.
+    pub fn write(letter: &Letter, queue: &str, target: Option<&DeadLetter>) -> Option<Self> {
+        let message = letter.message();
+        Some(match letter.reason {
+            Reason::Redriven => Self::of_redrive(&message, queue),
+            Reason::Delayed => Self::of_delay(&message, target?),
+            _ => Self::of_death(letter, queue, target?),
+        })
+    }
+
+    /// The message to enqueue.
+    pub fn message<'a>(&'a self, letter: &'a Letter) -> Message<'a> {
+        let (original, died) =
+            (letter.message(), !matches!(letter.reason, Reason::Delayed | Reason::Redriven));
+        Message {
+            exchange: &self.exchange,
+            routing_key: &self.routing_keys[0],
+            properties: &self.properties,
+            ttl: original.ttl.filter(|_| !died),
+            dead_lettered: original.dead_lettered || died,
+            ..original
         }
+    }
+
+    /// It keeps its history, and gets back the exchange and the key that it had when it died.
+    fn of_redrive(message: &Message, queue: &str) -> Self {
+        let fact = |name: &[u8]| last_death(message)?.get(name);
+        let exchange = fact(b"exchange").and_then(|name| name.as_bytes()).unwrap_or(message.exchange);
+        let key = fact(b"routing-keys")
+            .and_then(|keys| first_item(keys)?.as_bytes())
+            .unwrap_or(message.routing_key);
+        Self {
+            properties: message.properties.to_vec(),
+            exchange: exchange.to_vec(),
+            addressee: Some(died_in(message).unwrap_or(queue.as_bytes()).to_vec()),
+            routing_keys: vec![key.to_vec()],
+            unattended: Vec::new(),
+        }
+    }
+
+    /// Its `x-delay` turns negative, which tells consumers of the wait and exchanges not to repeat it.
+    fn of_delay(message: &Message, target: &DeadLetter) -> Self {
+        let properties = message.parsed();
+        let waited = properties.headers.and_then(requested_delay).unwrap_or_default();
+        let mut headers = FieldTable::from(properties.headers.unwrap_or_default());
+        headers.insert(DELAY_HEADER, -(waited.as_millis() as i64));
+        Self {
+            properties: encode(properties, &headers),
+            exchange: target.exchange.clone().into_bytes(),
+            addressee: None,
+            routing_keys: keys_of(message, &headers),
+            unattended: Vec::new(),
+        }
+    }
+
+    fn of_death(letter: &Letter, queue: &str, target: &DeadLetter) -> Self {
+        let message = letter.message();
+        let properties = message.parsed();
+        let mut headers = FieldTable::from(properties.headers.unwrap_or_default());
+        let mut keys = keys_of(&message, &headers);
         // A client's publish starts a new history, whatever its headers claim.
         let mut deaths = match headers.remove(b"x-death") {
             Some(FieldValue::Array(deaths)) if message.dead_lettered => deaths,
@@ -82,17 +154,33 @@ impl Obituary {
             headers.remove(b"CC");
             keys = vec![key.to_vec()];
         }
-        let headers = headers.to_bytes();
-        properties.headers =
-            Some(TableRef::parse(&headers).expect("x-death nests less deeply than the limit"));
-        properties.expiration = None;
-        Self { properties: properties.to_bytes(), routing_keys: keys, unattended }
+        Self {
+            properties: encode(Properties { expiration: None, ..properties }, &headers),
+            exchange: target.exchange.clone().into_bytes(),
+            addressee: None,
+            routing_keys: keys,
+            unattended,
+        }
     }
 
     /// Whether going to this queue would close a loop that no client takes part in.
     pub fn would_cycle(&self, queue: &str) -> bool {
         self.unattended.iter().any(|visited| visited == queue.as_bytes())
     }
+}
+
+fn keys_of(message: &Message, headers: &FieldTable) -> Vec<Vec<u8>> {
+    let mut keys = vec![message.routing_key.to_vec()];
+    if let Some(FieldValue::Array(copies)) = headers.get(b"CC") {
+        keys.extend(copies.iter().filter_map(|key| Some(key.as_bytes()?.to_vec())));
+    }
+    keys
+}
+
+fn encode(properties: Properties, headers: &FieldTable) -> Vec<u8> {
+    let headers = headers.to_bytes();
+    let headers = TableRef::parse(&headers).expect("x-death nests less deeply than the limit");
+    Properties { headers: Some(headers), ..properties }.to_bytes()
 }
 
 fn first_death(

@@ -260,7 +260,8 @@ impl Queue {
         self.core.closed
     }
 
+    /// Whether a restart has anything to restore. The ids that deduplication remembers count too.
     pub fn has_persistent_messages(&self) -> bool {
-        self.core.persistent_messages > 0
+        self.core.persistent_messages > 0 || !self.seen.log.is_empty()
     }
 }

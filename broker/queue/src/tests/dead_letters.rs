@@ -7,7 +7,7 @@ fn origin(numbers: Range<u64>, after: Option<u64>) -> Option<Origin> {
 
 fn obituary(batch: &Batch, queue: &str, reason: Reason) -> Obituary {
     let letter = Letter { number: 0, reason, at: Timestamp(7000), batch: batch.clone(), index: 0 };
-    Obituary::write(&letter, queue, &dead_lettering().dead_letter.unwrap())
+    Obituary::write(&letter, queue, dead_lettering().dead_letter.as_ref()).unwrap()
 }
 
 fn republished(obituary: &Obituary, dead_lettered: bool) -> Batch {
@@ -149,4 +149,30 @@ fn a_ttl_of_zero_still_reaches_a_ready_consumer() {
     rig.subscribe(1, 1);
     rig.publish(&drafts(0..2));
     assert_eq!((rig.delivered(), rig.dead()), (vec![0], vec![(1, Reason::Expired)]));
+}
+
+#[test]
+fn a_redriven_message_goes_where_it_died_under_its_old_key_whatever_a_client_claims() {
+    let last = after_deaths(&[("work", Reason::Rejected)]);
+    for (is_genuine, queue, exchange) in [(true, "work", "x"), (false, "parked", "dead")] {
+        let batch = republished(&last, is_genuine);
+        let letter = Letter { number: 0, reason: Reason::Redriven, at: Timestamp(0), batch, index: 0 };
+        let redriven = Obituary::write(&letter, "parked", None).unwrap();
+        assert_eq!(
+            (redriven.addressee.as_deref(), redriven.message(&letter).exchange),
+            (Some(queue.as_bytes()), exchange.as_bytes())
+        );
+    }
+}
+
+#[test]
+fn a_delayed_message_keeps_its_ttl_and_gains_no_history() {
+    let batch = batch_of(&[Draft { delay: Some(5), ttl: Some(1), ..plain(0) }]);
+    let released = obituary(&batch, "q", Reason::Delayed);
+    assert_eq!(headers(&released), FieldTable::from_iter([("x-delay", -5)]));
+    let letter = Letter { number: 0, reason: Reason::Delayed, at: Timestamp(0), batch, index: 0 };
+    assert_eq!(
+        (released.message(&letter).ttl, released.message(&letter).dead_lettered),
+        (Some(ms(1)), false)
+    );
 }

@@ -179,10 +179,7 @@ impl Rig {
     }
 
     fn dead(&mut self) -> Vec<(u64, Reason)> {
-        self.letters()
-            .iter()
-            .map(|letter| (number_of(letter.batch.get(letter.index)), letter.reason))
-            .collect()
+        self.letters().iter().map(|letter| (number_of(letter.message()), letter.reason)).collect()
     }
 
     /// Every waiting message, read in small pages.

@@ -168,7 +168,7 @@ impl Trial {
         let letters = self.twins.calm.letters();
         let sent = &letters[..count.min(letters.len())];
         self.twins.apply(Command::Forwarded { below: sent.last().map_or(0, |letter| letter.number + 1) });
-        let sent = Vec::from_iter(sent.iter().map(|letter| number_of(letter.batch.get(letter.index))));
+        let sent = Vec::from_iter(sent.iter().map(|letter| number_of(letter.message())));
         self.naive.dead.retain(|(item, _)| !sent.contains(&item.draft.number));
     }
 
@@ -192,7 +192,7 @@ impl Trial {
         // Delays are released in steps of ten milliseconds.
         assert!(
             self.naive.counts() == before || due.is_some_and(|due| due < now.after(ms(10))),
-            "no tick was asked for"
+            "the tick for {now:?} was asked for at {due:?}"
         );
     }
 
@@ -269,6 +269,7 @@ fn a_queue_agrees_with_a_naive_model_whatever_is_cached_and_leaks_nothing() {
         let mut trial = Trial { dice, twins: Twins::new(&naive.settings), naive, counter: 0 };
         (0..150).for_each(|_| trial.step());
         trial.restart();
+        trial.compare(None);
         trial.wait(100_000);
         trial.compare(None);
         trial.purge();

@@ -78,9 +78,7 @@ fn delayed_messages_leave_in_order_of_time_and_none_early_or_late() {
     assert_eq!((rig.queue.counts().delayed, rig.queue.counts().ready), (640, 0));
     rig.wait(3000);
     let left = Vec::from_iter(
-        rig.letters()
-            .iter()
-            .map(|letter| (delay(number_of(letter.batch.get(letter.index))), letter.at.0 - 1000)),
+        rig.letters().iter().map(|letter| (delay(number_of(letter.message())), letter.at.0 - 1000)),
     );
     assert!(left.len() == 640 && left.is_sorted());
     assert!(left.iter().all(|(due, at)| (*due..due + 10).contains(at)));
