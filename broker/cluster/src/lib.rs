@@ -1,1 +1,25 @@
+//! One broker's part in its cluster, of one node or of several. `docs/architecture.md` has the picture.
+//!
+//! Each queue, and the `registry` of topology and members, is a `group`, which has a task on every
+//! node. Where the node holds a replica, the task runs the state `machine`: at once for a classic
+//! queue, and in the order that `consensus` gives for the rest. The [`Node`] starts and ends groups as
+//! the registry says, and talks to each peer over one `link`. The disk, the network and the clock all
+//! come from outside, so that the `simulation` runs this same code.
 
+mod consensus;
+mod error;
+mod group;
+mod image;
+mod link;
+mod machine;
+mod node;
+mod registry;
+#[cfg(test)]
+mod simulation;
+mod store;
+
+pub use error::{Error, Failure};
+pub use group::{Event, Mailbox, QueueHandle, QueueStatus, ReplicaStatus, ReplyTo};
+pub use link::{Dialer, Peers, Stream};
+pub use node::{Member, Node, Options, Service, View};
+pub use registry::{ClusterId, Departure, Profile};

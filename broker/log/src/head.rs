@@ -8,7 +8,7 @@ use bytes::{Buf, BufMut};
 use crate::frame::Salt;
 use crate::{Disk, Error, FileName, SegmentId};
 
-pub(crate) const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 1;
 const MAGIC: &[u8; 8] = b"LEVERET\n";
 /// Far less than a sector, so that an overwrite is never torn.
 const HEAD_BYTES: usize = 28;

@@ -31,6 +31,7 @@ pub use disk::SimDisk;
 pub use disk::{Disk, FileDisk, FileName};
 pub use error::Error;
 pub use group::GroupLog;
+pub use head::FORMAT_VERSION;
 pub use log::{Log, Options, Recovered, Stats};
 pub use place::{GroupId, Place, Position, SegmentId};
 pub use writer::{Flushed, Writer};

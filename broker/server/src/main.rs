@@ -1,1 +1,63 @@
-fn main() {}
+//! `leveret-broker`: the `amqp`, `http` and `metrics` listeners around one cluster node. `life` takes the
+//! process from its `options` to an orderly stop.
+
+mod access;
+mod alarms;
+mod amqp;
+mod broker;
+mod http;
+mod life;
+mod metrics;
+mod options;
+mod peers;
+mod storage;
+mod tls;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::Parser;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tracing_subscriber::EnvFilter;
+
+pub use broker::Broker;
+use options::{LogFormat, Options};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    start_logging(options.log_format);
+    // A panic means that an invariant broke. In every build, stop and let recovery start from the log.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
+    // Each connection is a file, and the usual soft limit is 1,024. If it cannot be raised, accepting says so later.
+    let files = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+
+    let ended = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+        let ended = runtime.block_on(life::run(options));
+        runtime.shutdown_background();
+        ended
+    });
+    ended.map_or_else(
+        |error| {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn start_logging(format: LogFormat) {
+    let filter = EnvFilter::builder().with_default_directive(tracing::Level::INFO.into()).with_env_var("LEVERET_LOG");
+    let logs = tracing_subscriber::fmt().with_env_filter(filter.from_env_lossy()).with_writer(std::io::stderr).with_target(false);
+    match format {
+        LogFormat::Plain => logs.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
+}

@@ -1,0 +1,338 @@
+//! A replica's Raft log and votes. The `raft` crate sees only each entry's index, term and type: what an
+//! entry holds stays here, in formats of our own, and its messages are written once for log and queue.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use leveret_log::{Place, Position, SegmentId};
+use leveret_pages::{PagedMap, Store as _, Value};
+use leveret_queue::{Batch, NodeId, Timestamp};
+use raft::{GetEntriesContext, RaftState, StorageError, eraftpb};
+use serde::{Deserialize, Serialize};
+
+use super::membership::{Change, Membership};
+use crate::error::Result;
+use crate::machine::Bundle;
+use crate::store::{Store, encode};
+
+/// What an entry is taken to weigh without its messages.
+const ENTRY_BYTES: u64 = 256;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Entry {
+    pub time: Timestamp,
+    pub bundles: Vec<Bundle>,
+    pub change: Option<Change>,
+}
+
+/// An entry whose messages are in the log, and until it is applied also in memory.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kept {
+    pub entry: Arc<Entry>,
+    pub places: Vec<Place>,
+    #[serde(skip)]
+    pub batches: Vec<Batch>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Record {
+    /// Replaces all entries from its index on.
+    Entry {
+        index: u64,
+        term: u64,
+        commit: u64,
+        kept: Kept,
+    },
+    Standing {
+        term: u64,
+        vote: u64,
+        commit: u64,
+    },
+}
+
+/// Part 0 of a paged entry is the entry, and the others are its batches.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Part(Place);
+
+impl Value for Part {
+    fn place(&self) -> Option<Place> {
+        Some(self.0)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Journal {
+    pub term: u64,
+    pub vote: u64,
+    pub commit: u64,
+    pub applied: u64,
+    /// As of `applied`.
+    pub membership: Membership,
+    /// It holds the entries after `base` up to `last`.
+    pub base: u64,
+    pub last: u64,
+    pub weight_bytes: u64,
+    /// Where each term starts.
+    terms: Vec<(u64, u64)>,
+    /// The entries that change the membership.
+    changes: Vec<u64>,
+    paged: PagedMap<(u64, u32), Part>,
+    recent: VecDeque<Kept>,
+}
+
+impl Journal {
+    /// The journal of a state that stands at `index`. A replica without that state must be sent it.
+    pub fn starting_at(index: u64, term: u64, membership: Membership) -> Self {
+        let terms = vec![(index, term)];
+        Self {
+            term,
+            commit: index,
+            applied: index,
+            membership,
+            base: index,
+            last: index,
+            terms,
+            ..Self::default()
+        }
+    }
+
+    pub fn term_at(&self, index: u64) -> Option<u64> {
+        let term = self.terms.iter().rev().find(|(first, _)| *first <= index).map_or(0, |(_, term)| *term);
+        (self.base..=self.last).contains(&index).then_some(term)
+    }
+
+    pub fn write_standing(&self, store: &mut Store) -> Position {
+        store.append(&Record::Standing { term: self.term, vote: self.vote, commit: self.commit })
+    }
+
+    pub fn write_entry(
+        &mut self,
+        store: &mut Store,
+        (index, term): (u64, u64),
+        kept: Kept,
+    ) -> Result<Position> {
+        let record = Record::Entry { index, term, commit: self.commit.min(index), kept };
+        let position = store.append(&record);
+        self.follow(store, record)?;
+        Ok(position)
+    }
+
+    pub fn replay(&mut self, store: &mut Store, record: &[u8]) -> Result<()> {
+        let record = postcard::from_bytes(record)?;
+        if let Record::Entry { kept, .. } = &record {
+            kept.places.iter().for_each(|place| store.retain(*place));
+        }
+        self.follow(store, record)
+    }
+
+    fn follow(&mut self, store: &mut Store, record: Record) -> Result<()> {
+        match record {
+            Record::Standing { term, vote, commit } => {
+                (self.term, self.vote, self.commit) = (term, vote, self.commit.max(commit));
+            }
+            Record::Entry { index, term, commit, kept } => {
+                self.truncate(store, index)?;
+                if self.terms.last().is_none_or(|(_, last)| *last != term) {
+                    self.terms.push((index, term));
+                }
+                self.changes.extend(kept.entry.change.is_some().then_some(index));
+                self.weight_bytes += kept.weight_bytes();
+                self.recent.push_back(kept);
+                (self.last, self.commit) = (index, self.commit.max(commit));
+            }
+        }
+        Ok(())
+    }
+
+    fn first_recent(&self) -> u64 {
+        self.last + 1 - self.recent.len() as u64
+    }
+
+    /// The entry with its messages. With `forget`, they leave memory.
+    pub fn load(&mut self, store: &mut Store, index: u64, forget: bool) -> Result<Kept> {
+        let mut kept = match index.checked_sub(self.first_recent()) {
+            Some(offset) => {
+                let kept = &mut self.recent[offset as usize];
+                let batches = if forget { std::mem::take(&mut kept.batches) } else { kept.batches.clone() };
+                Kept { batches, ..kept.clone() }
+            }
+            None => {
+                let mut places = Vec::new();
+                self.paged.scan(store, (index, 0), |(its, _), part| {
+                    places.extend((its == index).then_some(part.0));
+                    its == index
+                })?;
+                let entry = postcard::from_bytes(&store.read(places.remove(0))?)?;
+                Kept { entry, places, batches: Vec::new() }
+            }
+        };
+        if kept.batches.is_empty() {
+            kept.batches = store.read_batches(&kept.places)?;
+        }
+        Ok(kept)
+    }
+
+    fn truncate(&mut self, store: &mut Store, from: u64) -> Result<()> {
+        if from > self.last {
+            return Ok(());
+        }
+        let kept = from.saturating_sub(self.first_recent()) as usize;
+        self.recent.split_off(kept).into_iter().for_each(|kept| self.release(store, kept));
+        self.release_paged(store, from, u64::MAX)?;
+        self.terms.retain(|(first, _)| *first < from);
+        self.changes.retain(|index| *index < from);
+        self.last = from - 1;
+        Ok(())
+    }
+
+    /// Gives up the entries up to `index`.
+    pub fn compact(&mut self, store: &mut Store, index: u64) -> Result<()> {
+        if index <= self.base {
+            return Ok(());
+        }
+        self.release_paged(store, 0, index)?;
+        while self.first_recent() <= index
+            && let Some(kept) = self.recent.pop_front()
+        {
+            self.release(store, kept);
+        }
+        let outdated = self.terms.iter().skip(1).take_while(|(first, _)| *first <= index).count();
+        self.terms.drain(..outdated);
+        self.changes.retain(|change| *change > index);
+        self.base = index;
+        Ok(())
+    }
+
+    fn release(&mut self, store: &mut Store, kept: Kept) {
+        self.weight_bytes -= kept.weight_bytes();
+        kept.places.into_iter().for_each(|place| store.release(place));
+    }
+
+    fn release_paged(&mut self, store: &mut Store, from: u64, through: u64) -> Result<()> {
+        while let Some((key, Part(place))) =
+            self.paged.ceiling(store, (from, 0))?.filter(|(key, _)| key.0 <= through)
+        {
+            self.paged.remove(store, key)?;
+            self.weight_bytes -= if key.1 == 0 { ENTRY_BYTES } else { place.len.into() };
+            store.release(place);
+        }
+        Ok(())
+    }
+
+    /// Moves entries up to `through` out of memory, until at most `keep` are left there.
+    pub fn page_out(&mut self, store: &mut Store, through: u64, keep: usize) -> Result<()> {
+        while self.recent.len() > keep && self.first_recent() <= through {
+            let index = self.first_recent();
+            let Kept { entry, places, .. } = self.recent.pop_front().expect("there are entries");
+            let parts = [store.put(encode(&entry).into())].into_iter().chain(places);
+            self.paged.extend(store, (0..).zip(parts).map(|(part, place)| ((index, part), Part(place))))?;
+        }
+        Ok(())
+    }
+
+    pub fn rest(&mut self, store: &mut Store) -> Result<()> {
+        self.page_out(store, self.applied, 0)?;
+        self.paged.evict(store);
+        self.recent.shrink_to_fit();
+        Ok(())
+    }
+
+    pub fn flush(&mut self, store: &mut Store) {
+        self.paged.flush(store);
+    }
+
+    pub fn evacuate(&mut self, store: &mut Store, segments: &[SegmentId]) -> Result<()> {
+        self.page_out(store, u64::MAX, 0)?;
+        Ok(self.paged.evacuate(store, segments, |store, Part(place)| {
+            let blob = store.read(*place)?;
+            store.release(*place);
+            *place = store.put(blob);
+            Ok(())
+        })?)
+    }
+
+    pub fn discard(mut self, store: &mut Store) -> Result<()> {
+        self.compact(store, self.last)?;
+        Ok(self.paged.clear(store)?)
+    }
+}
+
+impl Kept {
+    fn weight_bytes(&self) -> u64 {
+        ENTRY_BYTES + self.places.iter().map(|place| u64::from(place.len)).sum::<u64>()
+    }
+}
+
+impl raft::Storage for Journal {
+    fn initial_state(&self) -> raft::Result<RaftState> {
+        let Self { term, vote, commit, .. } = *self;
+        Ok(RaftState::new(
+            eraftpb::HardState { term, vote, commit, ..Default::default() },
+            self.membership.to_raft(),
+        ))
+    }
+
+    fn entries(
+        &self,
+        low: u64,
+        high: u64,
+        max_size: impl Into<Option<u64>>,
+        _: GetEntriesContext,
+    ) -> raft::Result<Vec<eraftpb::Entry>> {
+        if low <= self.base {
+            return Err(StorageError::Compacted.into());
+        }
+        let limit = max_size.into().unwrap_or(u64::MAX);
+        let mut bytes = 0;
+        let fits = |index: &u64| {
+            let has_room = bytes < limit;
+            // The weight of a paged entry is not at hand, so it goes alone.
+            let offset = index.checked_sub(self.first_recent());
+            bytes +=
+                offset.map_or(super::MESSAGE_BYTES, |offset| self.recent[offset as usize].weight_bytes());
+            has_room
+        };
+        let term = |index| self.term_at(index).expect("raft asks for entries that exist");
+        Ok((low..high)
+            .take_while(fits)
+            .map(|index| stub(index, term(index), self.changes.contains(&index)))
+            .collect())
+    }
+
+    fn term(&self, index: u64) -> raft::Result<u64> {
+        let missing = if index < self.base { StorageError::Compacted } else { StorageError::Unavailable };
+        self.term_at(index).ok_or(missing.into())
+    }
+
+    fn first_index(&self) -> raft::Result<u64> {
+        Ok(self.base + 1)
+    }
+
+    fn last_index(&self) -> raft::Result<u64> {
+        Ok(self.last)
+    }
+
+    /// Only says that a copy is due. The state goes beside Raft, in pieces.
+    fn snapshot(&self, _: u64, _: u64) -> raft::Result<eraftpb::Snapshot> {
+        let term = self.term_at(self.applied).expect("only applied entries are compacted");
+        Ok(snapshot_stub(self.applied, term, &self.membership))
+    }
+}
+
+pub fn stub(index: u64, term: u64, is_change: bool) -> eraftpb::Entry {
+    use eraftpb::EntryType::{EntryConfChange, EntryNormal};
+    let entry_type = if is_change { EntryConfChange } else { EntryNormal };
+    eraftpb::Entry { entry_type, term, index, ..Default::default() }
+}
+
+pub fn snapshot_stub(index: u64, term: u64, membership: &Membership) -> eraftpb::Snapshot {
+    let mut snapshot = eraftpb::Snapshot::default();
+    let metadata = snapshot.mut_metadata();
+    (metadata.index, metadata.term) = (index, term);
+    metadata.set_conf_state(membership.to_raft());
+    snapshot
+}
+
+pub fn node(id: u64) -> Option<NodeId> {
+    (id != raft::INVALID_ID).then_some(NodeId(id))
+}

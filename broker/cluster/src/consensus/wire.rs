@@ -1,0 +1,92 @@
+//! Raft's messages as peers exchange them. There is no form for a proposal or a snapshot, so a peer can
+//! send neither, and no outside bytes reach the protobuf parser.
+
+use std::sync::Arc;
+
+use leveret_queue::{Batch, NodeId};
+use raft::eraftpb::{Message, MessageType};
+use serde::{Deserialize, Serialize};
+
+use super::journal::{Entry, stub};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    Append,
+    AppendResponse,
+    Heartbeat,
+    HeartbeatResponse,
+    PreVote,
+    PreVoteResponse,
+    Vote,
+    VoteResponse,
+    TimeoutNow,
+}
+
+const KINDS: [(Kind, MessageType); 9] = [
+    (Kind::Append, MessageType::MsgAppend),
+    (Kind::AppendResponse, MessageType::MsgAppendResponse),
+    (Kind::Heartbeat, MessageType::MsgHeartbeat),
+    (Kind::HeartbeatResponse, MessageType::MsgHeartbeatResponse),
+    (Kind::PreVote, MessageType::MsgRequestPreVote),
+    (Kind::PreVoteResponse, MessageType::MsgRequestPreVoteResponse),
+    (Kind::Vote, MessageType::MsgRequestVote),
+    (Kind::VoteResponse, MessageType::MsgRequestVoteResponse),
+    (Kind::TimeoutNow, MessageType::MsgTimeoutNow),
+];
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RaftMessage {
+    pub kind: Kind,
+    pub term: u64,
+    pub index: u64,
+    log_term: u64,
+    commit: u64,
+    commit_term: u64,
+    rejection: Option<u64>,
+    /// The leader asked the sender to stand.
+    is_transfer: bool,
+    /// From a leader: no replica needs the entries up to here.
+    pub floor: u64,
+    /// They follow `index`, each with its term.
+    pub entries: Vec<(u64, Arc<Entry>, Vec<Batch>)>,
+}
+
+impl RaftMessage {
+    /// Without its entries.
+    pub fn from_raft(message: &Message, floor: u64) -> Self {
+        let kind = KINDS.iter().find(|(_, raft)| *raft == message.msg_type);
+        Self {
+            kind: kind.expect("only leaders propose, and no one reads through Raft").0,
+            term: message.term,
+            index: message.index,
+            log_term: message.log_term,
+            commit: message.commit,
+            commit_term: message.commit_term,
+            rejection: message.reject.then_some(message.reject_hint),
+            is_transfer: message.context == raft::CAMPAIGN_TRANSFER,
+            floor,
+            entries: Vec::new(),
+        }
+    }
+
+    pub fn to_raft(&self, from: NodeId, to: NodeId) -> Message {
+        let entries = (self.index + 1..).zip(&self.entries);
+        Message {
+            msg_type: KINDS[self.kind as usize].1,
+            from: from.0,
+            to: to.0,
+            term: self.term,
+            index: self.index,
+            log_term: self.log_term,
+            commit: self.commit,
+            commit_term: self.commit_term,
+            reject: self.rejection.is_some(),
+            reject_hint: self.rejection.unwrap_or(0),
+            context: if self.is_transfer { raft::CAMPAIGN_TRANSFER } else { &[] }.into(),
+            entries: entries
+                .map(|(index, (term, entry, _))| stub(index, *term, entry.change.is_some()))
+                .collect(),
+            ..Message::default()
+        }
+    }
+}

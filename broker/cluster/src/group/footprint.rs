@@ -1,0 +1,81 @@
+//! Keeps all of a node's queues within one memory budget. Each adds its share to the node's sums, and
+//! whichever finds them too high while it is awake gives up its own.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use leveret_queue::Queue;
+
+use crate::error::Result;
+use crate::store::Store;
+
+const MAX_BODY_BYTES: usize = 64 << 20;
+const INDEX_BYTES: usize = 6 << 20;
+/// Smaller changes are not worth a write to memory that all threads share.
+const NOTABLE_BYTES: usize = 2 << 10;
+
+pub struct Budget {
+    bodies: Sum,
+    indexes: Sum,
+}
+
+struct Sum {
+    bytes: AtomicUsize,
+    limit_bytes: usize,
+}
+
+impl Budget {
+    pub fn new(memory_limit_bytes: u64) -> Self {
+        let sum = |limit_bytes| Sum { bytes: AtomicUsize::new(0), limit_bytes };
+        let share = usize::try_from(memory_limit_bytes / 8).unwrap_or(usize::MAX);
+        Self { bodies: sum(share.min(MAX_BODY_BYTES)), indexes: sum(share.min(INDEX_BYTES)) }
+    }
+}
+
+impl Sum {
+    /// Returns the new sum.
+    fn update(&self, share: &mut usize, bytes: usize) -> usize {
+        if share.abs_diff(bytes) < NOTABLE_BYTES && (bytes > 0 || *share == 0) {
+            return self.bytes.load(Relaxed);
+        }
+        let change = bytes.wrapping_sub(std::mem::replace(share, bytes));
+        self.bytes.fetch_add(change, Relaxed).wrapping_add(change)
+    }
+}
+
+/// One queue's share of the sums.
+#[derive(Default)]
+pub struct Footprint {
+    body_bytes: usize,
+    index_bytes: usize,
+}
+
+impl Footprint {
+    /// Queues at rest cannot be asked again, so together they keep only a quarter of the budget.
+    pub fn restrain(
+        &mut self,
+        budget: &Budget,
+        queue: &mut Queue,
+        store: &mut Store,
+        at_rest: bool,
+    ) -> Result<()> {
+        let Budget { bodies, indexes } = budget;
+        let divisor = if at_rest { 4 } else { 1 };
+        if bodies.update(&mut self.body_bytes, queue.body_bytes()) > bodies.limit_bytes / divisor {
+            let keep_bytes = if at_rest { 0 } else { queue.body_bytes() - queue.body_bytes().div_ceil(16) };
+            queue.shed_bodies(store, keep_bytes)?;
+            bodies.update(&mut self.body_bytes, queue.body_bytes());
+        }
+        let sum = indexes.update(&mut self.index_bytes, queue.index_bytes());
+        if at_rest || sum > indexes.limit_bytes {
+            queue.trim_indexes(store, sum > 2 * indexes.limit_bytes / divisor / divisor);
+            indexes.update(&mut self.index_bytes, queue.index_bytes());
+        }
+        Ok(())
+    }
+
+    pub fn release(&mut self, budget: &Budget) {
+        budget.bodies.update(&mut self.body_bytes, 0);
+        budget.indexes.update(&mut self.index_bytes, 0);
+    }
+}

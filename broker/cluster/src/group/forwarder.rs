@@ -1,0 +1,151 @@
+//! Takes one round of dead letters to their targets, however long that takes. The source keeps them
+//! until it is done, and a target stores a letter once even if a new leader sends it again.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use leveret_amqp::Properties;
+use leveret_catalog::Route;
+use leveret_queue::{
+    BatchBuilder, Command, Letter, Message, Obituary, Origin, Picks, QueueId, Reason, Reply,
+};
+
+use crate::machine::{Answer, Op};
+use crate::{Node, View};
+
+const FIRST_RETRY: Duration = Duration::from_millis(10);
+const SLOWEST_RETRY: Duration = Duration::from_secs(1);
+
+/// A letter that some target has yet to store.
+struct Open {
+    letter: Letter,
+    obituary: Option<Obituary>,
+    stored_by: Vec<QueueId>,
+    missing_from: Vec<QueueId>,
+}
+
+pub async fn forward(node: &Node, source: QueueId, incarnation: u64, letters: Vec<Letter>) {
+    let open = |letter| Open { letter, obituary: None, stored_by: Vec::new(), missing_from: Vec::new() };
+    let mut open: Vec<_> = letters.into_iter().map(open).collect();
+    let (mut routed, mut wait) = (None, FIRST_RETRY);
+    loop {
+        node.routable().await;
+        let view = node.view();
+        let Some(record) = view.topology.queue_by_id(source) else { return };
+        let lacks = |exchange| view.topology.exchange(&record.vhost, exchange).is_none();
+        let needs_exchange = open.iter().any(|open| open.letter.reason != Reason::Redriven);
+        if needs_exchange
+            && record.settings.dead_letter.as_ref().is_some_and(|target| lacks(&target.exchange))
+        {
+            node.view_changed(&view).await;
+            continue;
+        }
+        // A target takes all lower numbers for stored. That holds only while letters go the same way
+        // each time, so other routes count as another incarnation: a repeat is better than a loss.
+        let routes = match routed.filter(|(revision, _)| *revision == view.revision) {
+            Some((_, routes)) => routes,
+            None if route(node, &view, record, &mut open) => view.revision,
+            None => node.next_number() ^ node.id.0,
+        };
+        routed = Some((view.revision, routes));
+        let origin = Origin {
+            source,
+            incarnation: incarnation ^ routes.rotate_left(20),
+            numbers: Vec::new(),
+            after: None,
+        };
+        send(&view, origin, &mut open).await;
+        open.retain(|letter| !letter.missing_from.is_empty());
+        if open.is_empty() {
+            return;
+        }
+        tokio::time::sleep(wait).await;
+        wait = SLOWEST_RETRY.min(wait * 2);
+    }
+}
+
+/// Returns whether any leader would find the same routes.
+fn route(node: &Node, view: &View, source: &leveret_catalog::Queue, letters: &mut [Open]) -> bool {
+    let (mut route, mut is_repeatable) = (Route::default(), true);
+    let (topology, target) = (&view.topology, source.settings.dead_letter.as_ref());
+    for open in letters {
+        open.obituary = Obituary::write(&open.letter, &source.name, target);
+        open.missing_from = match (&open.obituary, target) {
+            // A redriven message whose queue has gone since comes back here.
+            (Some(Obituary { addressee: Some(name), .. }), _) => {
+                vec![
+                    topology
+                        .queue(&source.vhost, &String::from_utf8_lossy(name))
+                        .map_or(source.id, |queue| queue.id),
+                ]
+            }
+            (Some(obituary), Some(target)) => {
+                let properties = Properties::parse(&obituary.properties).expect("an obituary is well formed");
+                let keys: Vec<_> = obituary.routing_keys.iter().map(Vec::as_slice).collect();
+                let _ =
+                    topology.route(&source.vhost, target.exchange.as_bytes(), &keys, &properties, &mut route);
+                is_repeatable &= !route.is_by_chance();
+                let is_onward = |id: &QueueId| {
+                    topology.queue_by_id(*id).is_some_and(|queue| !obituary.would_cycle(&queue.name))
+                };
+                route.queues().iter().copied().filter(is_onward).collect()
+            }
+            _ => Vec::new(),
+        };
+        open.missing_from.retain(|id| !open.stored_by.contains(id));
+        if open.missing_from.is_empty() && open.stored_by.is_empty() {
+            node.count_dropped_dead_letters(1);
+        }
+    }
+    is_repeatable
+}
+
+async fn send(view: &View, origin: Origin, letters: &mut [Open]) {
+    let mut by_queue = BTreeMap::<QueueId, Vec<usize>>::new();
+    for (index, open) in letters.iter().enumerate() {
+        open.missing_from.iter().for_each(|queue| by_queue.entry(*queue).or_default().push(index));
+    }
+    let mut sent = Vec::new();
+    for (queue, indices) in &by_queue {
+        let (mut rest, mut after) = (&indices[..], None);
+        while !rest.is_empty() {
+            let mut builder = BatchBuilder::default();
+            while let Some(open) =
+                rest.get(builder.count()).filter(|_| !builder.is_full()).map(|index| &letters[*index])
+            {
+                builder.push(&open.message());
+            }
+            let these = rest.split_off(..builder.count()).expect("they were taken from it");
+            let numbers: Vec<_> = these.iter().map(|index| letters[*index].letter.number).collect();
+            let origin = Origin {
+                after: std::mem::replace(&mut after, numbers.last().copied()),
+                numbers,
+                ..origin.clone()
+            };
+            let enqueue = Op::Queue(Command::Enqueue(Some(Box::new(origin))));
+            sent.push((
+                *queue,
+                these,
+                view.queue(*queue).map(|handle| handle.submit(enqueue, builder.finish())),
+            ));
+        }
+    }
+    for (queue, these, answer) in sent {
+        // A queue that is gone stores nothing either: its letters are routed again once the view shows that.
+        let refused = match futures::future::OptionFuture::from(answer).await {
+            Some(Ok(Answer::Queue(Reply::Done))) => Picks::default(),
+            Some(Ok(Answer::Queue(Reply::Rejected(picks)))) => picks,
+            _ => Picks::all(these.len()),
+        };
+        for (_, index) in these.iter().enumerate().filter(|(position, _)| !refused.contains(*position)) {
+            letters[*index].missing_from.retain(|other| *other != queue);
+            letters[*index].stored_by.push(queue);
+        }
+    }
+}
+
+impl Open {
+    fn message(&self) -> Message<'_> {
+        self.obituary.as_ref().expect("a letter with a target has an obituary").message(&self.letter)
+    }
+}

@@ -1,0 +1,48 @@
+//! A replica's snapshot in the log.
+
+use leveret_log::{Place, Position};
+use serde::{Deserialize, Serialize};
+
+use crate::consensus::Journal;
+use crate::error::Result;
+use crate::group::Solo;
+use crate::machine::{Machine, State};
+use crate::store::{Store, encode};
+
+/// Generic only so that it can be written from references.
+#[derive(Serialize, Deserialize)]
+struct Image<S, J, M> {
+    state: S,
+    order: Order<J>,
+    /// Blobs that copies in progress hold. A restart ends those copies.
+    pinned: Vec<Place>,
+    half_copied: Option<M>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order<J> {
+    Solo(Solo),
+    Raft(J),
+}
+
+/// A journal in `order` must be flushed.
+pub fn save(
+    store: &mut Store,
+    state: &mut State,
+    order: Order<&Journal>,
+    mut half_copied: Option<&mut Machine>,
+) -> Position {
+    state.machine.flush(store);
+    half_copied.iter_mut().for_each(|machine| machine.flush(store));
+    let image = Image { state, order, pinned: store.pinned(), half_copied };
+    store.log.snapshot(encode(&image).into())
+}
+
+pub fn load(store: &mut Store, bytes: &[u8]) -> Result<(State, Order<Journal>)> {
+    let Image::<State, Journal, Machine> { mut state, order, pinned, half_copied } =
+        postcard::from_bytes(bytes)?;
+    half_copied.map_or(Ok(()), |machine| machine.discard(store))?;
+    pinned.into_iter().for_each(|place| store.log.release(place));
+    state.machine.queue().into_iter().for_each(|queue| queue.widen_budgets());
+    Ok((state, order))
+}

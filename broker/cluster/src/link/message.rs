@@ -1,0 +1,69 @@
+//! The peer protocol: frames of a length (`u32`, little-endian) and a value in postcard. The first frame
+//! each way is a [`Hello`], and all others are [`Message`]s.
+
+use bytes::Bytes;
+use leveret_catalog::ExclusiveCommand;
+use leveret_log::GroupId;
+use leveret_queue::NodeId;
+use serde::{Deserialize, Serialize};
+
+use crate::Service;
+use crate::group::Packet;
+use crate::registry::{ClusterId, Departure, Profile};
+
+pub const LENGTH_BYTES: usize = 4;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hello {
+    /// Stays first in every version.
+    pub version: u32,
+    pub node: NodeId,
+    pub boot: u64,
+    pub name: String,
+    pub cluster: Option<ClusterId>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Message {
+    /// The heartbeat of all groups.
+    Ping,
+    Group(GroupId, Packet),
+    Push(Push),
+    Obeyed(Mark),
+    Join(Profile),
+    /// The receiver is no longer a member.
+    Departed(Departure),
+    Stopping,
+    Call {
+        number: Option<u64>,
+        service: Service,
+        request: Bytes,
+    },
+    Return {
+        number: u64,
+        response: Bytes,
+    },
+}
+
+/// A point in what a node has done to the topology.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Mark {
+    pub revision: u64,
+    /// Counts its commands on exclusive queues.
+    pub exclusive: u64,
+}
+
+/// To be applied, and answered by `Obeyed`, once the receiver's registry has reached the mark.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Push {
+    pub mark: Mark,
+    pub commands: Vec<ExclusiveCommand>,
+}
+
+pub fn frame(value: &impl Serialize, out: &mut Vec<u8>) {
+    let start = out.len();
+    out.extend([0; LENGTH_BYTES]);
+    postcard::to_io(value, &mut *out).expect("every message has a known length");
+    let length = u32::try_from(out.len() - start - LENGTH_BYTES).expect("messages are limited");
+    out[start..][..LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
+}

@@ -1,0 +1,108 @@
+//! One ordered byte stream to each peer, shared by all groups. `dial` opens it and `session` runs it.
+
+mod dial;
+mod message;
+mod session;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use leveret_queue::NodeId;
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+pub use dial::{AddressBook, Dialer, Peers, Stream};
+pub use message::{Hello, Mark, Message, Push};
+
+/// With this much waiting for a peer, publishers are held back and its replicas fall behind.
+const FULL_BYTES: usize = 32 << 20;
+/// With less than this, there is room for copies too.
+const IDLE_BYTES: usize = 2 << 20;
+
+pub struct Link {
+    pub peer: Hello,
+    /// Both ends belong to the same cluster. Other links serve only to found or find one.
+    pub is_usable: bool,
+    /// If both nodes dial at once, both keep the link that the lower id dialled.
+    is_preferred: bool,
+    since: Instant,
+    outbox: Mutex<Vec<u8>>,
+    unsent_bytes: AtomicUsize,
+    filled: Notify,
+    closed: Notify,
+    pub is_stopping: AtomicBool,
+    /// The last push that the peer has applied.
+    pub obeyed: Mutex<Mark>,
+}
+
+#[derive(Default)]
+pub struct Links {
+    table: RwLock<BTreeMap<NodeId, Arc<Link>>>,
+    /// Held while a change is told to the groups, so that all hear of changes in one order.
+    changing: Mutex<()>,
+    down_since: Mutex<BTreeMap<NodeId, Instant>>,
+}
+
+impl Link {
+    pub fn send(&self, message: &Message) {
+        let mut outbox = self.outbox.lock();
+        let before = outbox.len();
+        message::frame(message, &mut outbox);
+        self.unsent_bytes.fetch_add(outbox.len() - before, Relaxed);
+        drop(outbox);
+        if before == 0 {
+            self.filled.notify_one();
+        }
+    }
+
+    pub fn close(&self) {
+        self.closed.notify_one();
+    }
+}
+
+impl Links {
+    pub fn with<T>(&self, node: NodeId, read: impl FnOnce(&Link) -> T) -> Option<T> {
+        self.table.read().get(&node).filter(|link| link.is_usable).map(|link| read(link))
+    }
+
+    /// Usable or not.
+    pub fn all(&self) -> Vec<Arc<Link>> {
+        self.table.read().values().cloned().collect()
+    }
+
+    pub fn send(&self, to: NodeId, message: &Message) {
+        self.with(to, |link| link.send(message));
+    }
+
+    pub fn broadcast(&self, message: &Message) {
+        self.table.read().values().filter(|link| link.is_usable).for_each(|link| link.send(message));
+    }
+
+    pub fn up_since(&self, node: NodeId) -> Option<Instant> {
+        self.with(node, |link| link.since)
+    }
+
+    /// When the last usable link to the node ended, if there was one.
+    pub fn ended_at(&self, node: NodeId) -> Option<Instant> {
+        self.down_since.lock().get(&node).copied()
+    }
+
+    pub fn is_stopping(&self, node: NodeId) -> bool {
+        self.with(node, |link| link.is_stopping.load(Relaxed)).unwrap_or(false)
+    }
+
+    pub fn has_room(&self, node: NodeId) -> bool {
+        self.with(node, |link| link.unsent_bytes.load(Relaxed) < FULL_BYTES).unwrap_or(false)
+    }
+
+    pub fn is_idle(&self, node: NodeId) -> bool {
+        self.with(node, |link| link.unsent_bytes.load(Relaxed) < IDLE_BYTES).unwrap_or(false)
+    }
+
+    pub fn is_congested(&self) -> bool {
+        self.table.read().values().any(|link| link.unsent_bytes.load(Relaxed) >= FULL_BYTES / 2)
+    }
+}

@@ -1,0 +1,186 @@
+//! A link's life: the greeting, then reading, writing and pinging until one of them fails.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use bytes::{Buf, BytesMut};
+use leveret_log::FORMAT_VERSION;
+use leveret_queue::NodeId;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::time::{Instant, sleep};
+
+use super::message::{LENGTH_BYTES, frame};
+use super::{Hello, Link, Message, Stream};
+use crate::Node;
+
+const PING_INTERVAL: Duration = Duration::from_millis(250);
+/// Any bytes count as a sign of life, so bulk traffic cannot delay the pings' message.
+const SILENT_INTERVALS: u32 = 6;
+const MAX_HELLO_BYTES: u32 = 4 << 10;
+const MAX_FRAME_BYTES: usize = 1 << 30;
+const READ_BYTES: usize = 64 << 10;
+const KEPT_BUFFER_BYTES: usize = 2 << 20;
+
+impl Node {
+    /// Takes a connection that a peer has dialled. The caller limits how long this may take.
+    pub async fn accept(&self, stream: Box<dyn Stream>) -> io::Result<()> {
+        self.open_link(stream, false).await.map(drop)
+    }
+
+    /// Returns who is at the other end, which may be this node itself.
+    pub(super) async fn open_link(
+        &self,
+        mut stream: Box<dyn Stream>,
+        is_dialler: bool,
+    ) -> io::Result<NodeId> {
+        let (name, cluster) = (self.profile.name.clone(), self.cluster());
+        let peer = greet(
+            &mut stream,
+            &Hello { version: FORMAT_VERSION, node: self.id, boot: self.boot, name, cluster },
+        )
+        .await?;
+        if let Some((ours, theirs)) =
+            cluster.or(self.address_book.lock().cluster).zip(peer.cluster).filter(|(a, b)| a != b)
+        {
+            let name = &peer.name;
+            return Err(io::Error::other(format!(
+                "'{name}' belongs to another cluster: {theirs}, where this one is {ours}"
+            )));
+        }
+        let node = peer.node;
+        let link = Arc::new(Link {
+            is_usable: cluster.is_some() && peer.cluster == cluster,
+            is_preferred: is_dialler == (self.id < node),
+            peer,
+            since: Instant::now(),
+            outbox: Default::default(),
+            unsent_bytes: Default::default(),
+            filled: Default::default(),
+            closed: Default::default(),
+            is_stopping: Default::default(),
+            obeyed: Default::default(),
+        });
+        let _changing = self.links.changing.lock();
+        let old = self.links.table.read().get(&node).cloned();
+        let is_second = |old: &Link| (old.peer.boot, old.peer.cluster) == (link.peer.boot, link.peer.cluster);
+        let is_spare =
+            old.as_deref().is_some_and(|old| is_second(old) && old.is_preferred && !link.is_preferred);
+        if node != self.id && !is_spare && cluster == self.cluster() {
+            old.iter().for_each(|old| old.close());
+            self.links.table.write().insert(node, link.clone());
+            self.link_changed(node);
+            self.spawn(self.clone().run_link(link, stream));
+        }
+        Ok(node)
+    }
+
+    /// The node has found its cluster, which each link's greeting must say.
+    pub(crate) fn close_links(&self) {
+        let _changing = self.links.changing.lock();
+        std::mem::take(&mut *self.links.table.write()).values().for_each(|link| link.close());
+        self.changed.notify_waiters();
+    }
+
+    async fn run_link(self, link: Arc<Link>, stream: Box<dyn Stream>) {
+        let ((reader, writer), is_heard) = (tokio::io::split(stream), AtomicBool::new(true));
+        let Err(error) = tokio::select! {
+            biased;
+            () = link.closed.notified() => Err(io::Error::other("this node closed it")),
+            ended = ping(&link, &is_heard) => ended,
+            ended = write(&link, writer) => ended,
+            ended = self.read(&link, reader, &is_heard) => ended,
+        };
+        let (_changing, node) = (self.links.changing.lock(), link.peer.node);
+        if self.links.table.read().get(&node).is_some_and(|current| Arc::ptr_eq(current, &link)) {
+            self.links.table.write().remove(&node);
+            if link.is_usable {
+                tracing::info!(peer = link.peer.name, "the link to a peer ended: {error}");
+                self.links.down_since.lock().insert(node, Instant::now());
+            }
+            self.link_changed(node);
+        }
+    }
+
+    async fn read(&self, link: &Link, mut reader: impl AsyncRead + Unpin, is_heard: &AtomicBool) -> Ended {
+        let mut buffer = BytesMut::new();
+        loop {
+            let mut wanted = READ_BYTES;
+            while let Some(length) = buffer.first_chunk().map(|length| u32::from_le_bytes(*length) as usize) {
+                if length > MAX_FRAME_BYTES {
+                    return Err(io::Error::other(format!("the peer sent a frame of {length} bytes")));
+                }
+                let Some(bytes) = buffer.get(LENGTH_BYTES..LENGTH_BYTES + length) else {
+                    wanted = wanted.max(LENGTH_BYTES + length - buffer.len());
+                    break;
+                };
+                let message = postcard::from_bytes(bytes).map_err(io::Error::other)?;
+                buffer.advance(LENGTH_BYTES + length);
+                if link.is_usable {
+                    self.receive(link, message);
+                }
+            }
+            // The peer's entries go to this node's disk, which sets the pace.
+            while self.is_disk_behind() {
+                is_heard.store(true, Relaxed);
+                sleep(Duration::from_millis(1)).await;
+            }
+            buffer.reserve(wanted);
+            if buffer.is_empty() && buffer.capacity() > KEPT_BUFFER_BYTES {
+                buffer = BytesMut::with_capacity(READ_BYTES);
+            }
+            if reader.read_buf(&mut buffer).await? == 0 {
+                return Err(io::Error::other("the peer closed it"));
+            }
+            is_heard.store(true, Relaxed);
+        }
+    }
+}
+
+type Ended = io::Result<std::convert::Infallible>;
+
+async fn greet(stream: &mut Box<dyn Stream>, hello: &Hello) -> io::Result<Hello> {
+    let mut bytes = Vec::new();
+    frame(hello, &mut bytes);
+    stream.write_all(&bytes).await?;
+    stream.flush().await?;
+    let length = stream.read_u32_le().await?;
+    if length > MAX_HELLO_BYTES {
+        return Err(io::Error::other(format!("the peer's greeting has {length} bytes")));
+    }
+    bytes.resize(length as usize, 0);
+    stream.read_exact(&mut bytes).await?;
+    match postcard::take_from_bytes::<u32>(&bytes).map_err(io::Error::other)?.0 {
+        FORMAT_VERSION => postcard::from_bytes(&bytes).map_err(io::Error::other),
+        version => Err(io::Error::other(format!(
+            "the peer speaks format {version}, and this release {FORMAT_VERSION}"
+        ))),
+    }
+}
+
+async fn ping(link: &Link, is_heard: &AtomicBool) -> Ended {
+    let mut silent = 0;
+    while silent < SILENT_INTERVALS {
+        link.send(&Message::Ping);
+        sleep(PING_INTERVAL).await;
+        silent = if is_heard.swap(false, Relaxed) { 0 } else { silent + 1 };
+    }
+    Err(io::Error::other("the peer fell silent"))
+}
+
+async fn write(link: &Link, mut writer: impl AsyncWrite + Unpin) -> Ended {
+    let mut buffer = Vec::new();
+    loop {
+        link.filled.notified().await;
+        std::mem::swap(&mut *link.outbox.lock(), &mut buffer);
+        writer.write_all(&buffer).await?;
+        writer.flush().await?;
+        link.unsent_bytes.fetch_sub(buffer.len(), Relaxed);
+        // After a mere ping there is no traffic to keep a buffer for.
+        let kept_bytes = if buffer.len() <= LENGTH_BYTES + 1 { 0 } else { KEPT_BUFFER_BYTES };
+        buffer.clear();
+        buffer.shrink_to(kept_bytes);
+    }
+}

@@ -1,0 +1,237 @@
+//! A node's way into its cluster: it founds or finds one, joins, catches up, and then serves.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
+
+use leveret_catalog::{Cause, Refusal};
+use leveret_queue::NodeId;
+use rand::RngExt;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::requests::in_time;
+use super::{Node, REGISTRY};
+use crate::Error;
+use crate::error::Failure;
+use crate::group::{self, Charter, Seed};
+use crate::link::Message;
+use crate::machine::{Machine, State};
+use crate::registry::{ClusterId, Departure, Profile, Registry, RegistryOp, Stage};
+
+const JOIN_INTERVAL: Duration = Duration::from_millis(100);
+const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
+/// How long a queue may show no leader before a new node stops waiting to be filled with it.
+const LEADERLESS_PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub id: NodeId,
+    pub name: String,
+    pub zone: Option<String>,
+    pub address: String,
+    pub reachable: bool,
+    pub voter: bool,
+    pub retiring: bool,
+}
+
+enum Entrance {
+    Found { size: usize },
+    Join(ClusterId),
+}
+
+impl Node {
+    pub(super) async fn take_part(self) {
+        if self.cluster().is_some() {
+            let seed = self.directory.lock().seed(REGISTRY);
+            group::spawn(&self, REGISTRY, self.registry.clone(), Charter::default(), seed);
+        } else {
+            self.enter().await;
+        }
+        self.patiently("to be taken in: is a node of the same name still running?", self.join()).await;
+        let started = self.submit(RegistryOp::Started(self.id, self.current_profile()));
+        if self.patiently("for a majority of the cluster's nodes", started).await.is_err() {
+            return;
+        }
+        self.start_queues();
+        let renewing = self.spawn(self.clone().keep_lease());
+        self.spawn(self.clone().steward());
+        self.spawn(self.clone().become_ready());
+        self.until(|| {
+            self.stage() == Some(Stage::Leaving) || self.has_departed() || self.is_leaving_off.load(Relaxed)
+        })
+        .await;
+        renewing.abort();
+        self.lease.give_up();
+        let _ = self.submit(RegistryOp::Fence { node: self.id, renewals: None }).await;
+    }
+
+    /// Says now and then what the node is waiting for.
+    async fn patiently<T>(&self, what: &str, wait: impl Future<Output = T>) -> T {
+        let mut wait = std::pin::pin!(wait);
+        loop {
+            match timeout(COMPLAINT_INTERVAL, &mut wait).await {
+                Ok(value) => return value,
+                Err(_) if self.has_departed() => {}
+                Err(_) => tracing::warn!("waiting {what}"),
+            }
+        }
+    }
+
+    async fn enter(&self) {
+        let mut entrance = None;
+        let waiting = self.until(|| {
+            entrance = self.entrance();
+            entrance.is_some()
+        });
+        self.patiently(
+            "for a peer that has the cluster, or for all peers to found one; the list must include this node",
+            waiting,
+        )
+        .await;
+        let (cluster, charter, seed) = match entrance.expect("it was waited for") {
+            Entrance::Join(cluster) => (cluster, Charter::default(), Seed::Empty),
+            Entrance::Found { size } => {
+                let registry = Registry::found(self.id, self.current_profile(), size);
+                let charter = Charter { founders: vec![self.id], ..registry.charter() };
+                let state = State { machine: Machine::Registry(Box::new(registry)), ..State::default() };
+                (ClusterId(self.dice.lock().random()), charter, Seed::Founding(Box::new(state)))
+            }
+        };
+        let is_founder = !charter.founders.is_empty();
+        group::spawn(self, REGISTRY, self.registry.clone(), charter, seed);
+        // The registry goes to the log first, so that a crash cannot leave a founder without it.
+        self.until(|| !is_founder || self.stage().is_some()).await;
+        let saved = self.identity.lock().belong_to(cluster);
+        self.synced(saved).await;
+        self.identity.lock().is_settled = true;
+        self.close_links();
+        tracing::info!(%cluster, node = %self.id, "{}", if is_founder { "founded a cluster" } else { "joining a cluster" });
+    }
+
+    fn entrance(&self) -> Option<Entrance> {
+        let (book, links) = (self.address_book.lock(), self.links.all());
+        let listed: Vec<_> = book.nodes().collect();
+        if !listed.is_empty() && !listed.contains(&Some(self.id)) {
+            return None;
+        }
+        if let Some(cluster) = links.iter().find_map(|link| link.peer.cluster) {
+            return Some(Entrance::Join(cluster));
+        }
+        let is_empty_peer = |node: &Option<NodeId>| {
+            links.iter().any(|link| Some(link.peer.node) == *node)
+                && listed.iter().filter(|other| *other == node).count() == 1
+        };
+        let is_first = listed.first().is_none_or(|first| *first == Some(self.id));
+        let may_found = book.cluster.is_none() && is_first && listed.iter().skip(1).all(is_empty_peer);
+        may_found.then_some(Entrance::Found { size: listed.len().max(1) })
+    }
+
+    async fn join(&self) {
+        while timeout(JOIN_INTERVAL, self.until(|| self.stage().is_some())).await.is_err() {
+            self.links.broadcast(&Message::Join(self.current_profile()));
+        }
+    }
+
+    pub(super) fn take_in(&self, node: NodeId, profile: Profile) {
+        let registry = self.directory.lock().registry.clone();
+        let is_name_free = registry
+            .named(&profile.name)
+            .is_none_or(|old| registry.members[&old].is_fenced && self.down_since(old).is_some());
+        if is_name_free && self.leads_registry() {
+            drop(self.submit(RegistryOp::Join(node, profile)));
+        }
+    }
+
+    fn current_profile(&self) -> Profile {
+        let address = self.address_book.lock().address_of(self.id).unwrap_or(&self.profile.address).clone();
+        Profile { address, ..self.profile.clone() }
+    }
+
+    fn stage(&self) -> Option<Stage> {
+        self.directory.lock().registry.members.get(&self.id).map(|member| member.stage)
+    }
+
+    async fn become_ready(self) {
+        let is_formed = || self.directory.lock().registry.founding_size == 0;
+        let is_admitted = || is_formed() && self.stage() >= Some(Stage::Active) && self.may_route();
+        self.patiently("for all founding nodes to vote", self.until(is_admitted)).await;
+        let (view, since) = (self.view(), Instant::now());
+        for queue in view.topology.queues().filter(|queue| queue.members.contains(&self.id)) {
+            let is_founder = self.directory.lock().registry.charter_of(queue).founders.contains(&self.id);
+            let is_filled = || match self.view().queue(queue.id).map(|handle| handle.status()) {
+                Some(Some(status)) => {
+                    status.replicas.iter().any(|replica| replica.node == self.id && replica.voter)
+                }
+                Some(None) => since.elapsed() > LEADERLESS_PATIENCE,
+                None => true,
+            };
+            while !is_founder && !is_filled() && self.stage() == Some(Stage::Active) {
+                sleep(Duration::from_millis(20)).await;
+            }
+        }
+        self.has_been_ready.store(true, Release);
+        self.changed.notify_waiters();
+    }
+
+    /// Not so in a minority, where the node can confirm nothing.
+    pub fn is_ready(&self) -> bool {
+        self.has_been_ready.load(Acquire) && self.may_route() && !self.is_stopping()
+    }
+
+    pub async fn ready(&self) {
+        self.until(|| self.is_ready()).await;
+    }
+
+    pub fn members(&self) -> Vec<Member> {
+        let members = self.directory.lock().registry.members.clone();
+        let member = |(id, standing): (NodeId, crate::registry::Standing)| Member {
+            id,
+            name: standing.profile.name,
+            zone: standing.profile.zone,
+            address: standing.profile.address,
+            reachable: self.down_since(id).is_none(),
+            voter: matches!(standing.stage, Stage::Active | Stage::Retiring),
+            retiring: standing.stage >= Stage::Retiring,
+        };
+        let mut members: Vec<_> = members.into_iter().map(member).collect();
+        members.sort_by(|a, b| a.name.cmp(&b.name));
+        members
+    }
+
+    /// The queues that still have a replica on the node.
+    pub fn holdings(&self, node: NodeId) -> usize {
+        self.directory.lock().registry.holdings(node)
+    }
+
+    /// Starts to move all that the node holds to others. It leaves [`Self::members`] when that is done.
+    pub async fn retire(&self, name: &str) -> Result<(), Error> {
+        let node = self.directory.lock().registry.named(name);
+        let node = node.ok_or_else(|| Refusal::new(Cause::NotFound, format!("no node '{name}'")))?;
+        in_time(self.submit(RegistryOp::Advance(node, Stage::Retiring))).await.map(drop)
+    }
+
+    pub(super) fn has_departed(&self) -> bool {
+        self.identity.lock().card.departure.is_some()
+    }
+
+    /// Until the node has handed on all that it held. It serves no more, and its next start is a new node's.
+    pub async fn retired(&self) {
+        self.until(|| {
+            self.stage() == Some(Stage::Leaving)
+                || self.identity.lock().card.departure == Some(Departure::Retired)
+        })
+        .await;
+    }
+
+    pub(super) fn depart(&self, departure: Departure) {
+        let mut identity = self.identity.lock();
+        if identity.card.departure.replace(departure).is_none() {
+            self.log.request_sync(identity.save());
+            drop(identity);
+            match departure {
+                Departure::Retired => tracing::info!("this node is retired, and may be stopped"),
+                Departure::Replaced => self.fail(Failure::Replaced),
+            }
+            self.changed.notify_waiters();
+        }
+    }
+}

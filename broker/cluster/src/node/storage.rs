@@ -1,0 +1,87 @@
+//! Between the log's writer and the groups: who is woken by which sync, and who gets which chore.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use leveret_log::{Flushed, Position};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::sleep;
+
+use super::identity::IDENTITY;
+use super::{Node, wait_until};
+use crate::group::{Input, QueueHandle};
+
+const TICK: Duration = Duration::from_millis(250);
+const TICKS_BETWEEN_CHORES: u32 = 4;
+/// With this much waiting for the disk, publishers are held back.
+const BEHIND_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Sleepers {
+    /// A write belongs to one group, so its position does too.
+    groups: Mutex<BTreeMap<Position, QueueHandle>>,
+    synced: Notify,
+}
+
+impl Node {
+    /// To be called after each round of the log's writer.
+    pub fn flushed(&self, flushed: Flushed) {
+        let mut groups = self.sleepers.groups.lock();
+        let due: Vec<_> = groups.extract_if(..=flushed.synced, |_, _| true).collect();
+        drop(groups);
+        due.iter().for_each(|(_, handle)| handle.wake());
+        self.sleepers.synced.notify_waiters();
+        if flushed.rolled {
+            self.hand_out_chores(false);
+        }
+    }
+
+    pub(crate) fn wake_when_synced(&self, position: Position, handle: &QueueHandle) {
+        let mut groups = self.sleepers.groups.lock();
+        if position <= self.log.synced() {
+            handle.wake()
+        } else {
+            drop(groups.insert(position, handle.clone()))
+        }
+    }
+
+    pub(super) async fn synced(&self, position: Position) {
+        self.log.request_sync(position);
+        wait_until(&self.sleepers.synced, || position <= self.log.synced()).await;
+    }
+
+    pub(crate) fn is_disk_behind(&self) -> bool {
+        self.log.unwritten_bytes() > 2 * BEHIND_BYTES
+    }
+
+    /// Whether the disk or a peer link is so far behind that no more publishes should be read.
+    pub fn is_congested(&self) -> bool {
+        self.log.unwritten_bytes() > BEHIND_BYTES || self.dialer.is_some() && self.links.is_congested()
+    }
+
+    pub async fn uncongested(&self) {
+        while self.is_congested() {
+            sleep(Duration::from_millis(1)).await;
+        }
+    }
+
+    pub(super) async fn keep_time(self) {
+        loop {
+            for _ in 0..TICKS_BETWEEN_CHORES {
+                sleep(TICK).await;
+                self.changed.notify_waiters();
+            }
+            self.hand_out_chores(true);
+        }
+    }
+
+    fn hand_out_chores(&self, is_tick: bool) {
+        for (group, chore) in self.log.chores(is_tick) {
+            match group {
+                IDENTITY => drop(self.identity.lock().save()),
+                _ => self.tell_group(group, Input::Chore(chore)),
+            }
+        }
+    }
+}

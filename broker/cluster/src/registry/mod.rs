@@ -1,0 +1,188 @@
+//! The cluster's own state machine: the catalog, the `members`, and the `placement` of each queue.
+
+mod members;
+mod placement;
+
+use std::fmt;
+use std::str::FromStr;
+
+use imbl::OrdMap;
+use leveret_catalog::{Catalog, Change, Command, Effect, Outcome, Refusal};
+use leveret_queue::{NodeId, QueueId};
+use serde::{Deserialize, Serialize};
+
+pub use members::{Departure, Profile, Stage, Standing};
+use placement::Placement;
+
+use crate::group::Charter;
+
+/// Drawn at founding. Nodes of different clusters refuse each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ClusterId(pub(crate) u64);
+
+impl fmt::Display for ClusterId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+impl FromStr for ClusterId {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        u64::from_str_radix(text, 16).map(Self)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum RegistryOp {
+    /// A new classic queue goes to `origin`.
+    Catalog {
+        command: Command,
+        origin: NodeId,
+    },
+    /// Takes the place of a member of the same name, if that one is fenced.
+    Join(NodeId, Profile),
+    Started(NodeId, Profile),
+    /// Moves a member on to a later stage.
+    Advance(NodeId, Stage),
+    /// Ends the last stage, once the member is fenced.
+    Remove(NodeId),
+    /// Extends the lease under which a node routes. It has applied all up to `revision`.
+    Renew {
+        node: NodeId,
+        revision: u64,
+    },
+    /// The lease of this renewal has run out, or been given up.
+    Fence {
+        node: NodeId,
+        renewals: Option<u64>,
+    },
+    /// The queue's replicas are those that this revision of its placement wants.
+    Placed {
+        queue: QueueId,
+        revision: u64,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    pub result: Result<Outcome, Refusal>,
+    /// A node that has reached this revision has applied the command.
+    pub revision: u64,
+}
+
+const NO_OUTCOME: Outcome = Outcome { effect: Effect::Unchanged, queue: None };
+
+/// Clones in O(1).
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Registry {
+    pub catalog: Catalog,
+    pub members: OrdMap<NodeId, Standing>,
+    pub departed: OrdMap<NodeId, Departure>,
+    /// Only of queues that are not where they were founded.
+    placements: OrdMap<QueueId, Placement>,
+    /// No client is served until this many nodes vote. Zero from then on.
+    pub founding_size: usize,
+    /// Rises with every change but a lease's.
+    pub revision: u64,
+    /// The revision at which the registry's own replicas last changed.
+    placed_at: u64,
+    #[serde(skip)]
+    news: Told,
+}
+
+/// What the node has yet to hear of.
+#[derive(Clone, Debug, Default)]
+enum Told {
+    #[default]
+    Nothing,
+    AllBut(Vec<Step>),
+    All,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Catalog(Box<Command>),
+    Placed(QueueId),
+}
+
+pub enum News {
+    /// The whole state is new.
+    Restored,
+    Steps(Vec<Step>),
+}
+
+impl Registry {
+    pub fn found(founder: NodeId, profile: Profile, size: usize) -> Self {
+        let mut registry = Self { founding_size: size, ..Self::default() };
+        for op in [RegistryOp::Join(founder, profile), RegistryOp::Advance(founder, Stage::Active)] {
+            registry.apply(&op);
+        }
+        registry.log(Command::PutVhost { name: "/".into() }).expect("the name is valid");
+        registry
+    }
+
+    pub fn apply(&mut self, op: &RegistryOp) -> Ruling {
+        if let Told::All = self.news {
+            self.news = Told::AllBut(Vec::new());
+        }
+        let result = match *op {
+            RegistryOp::Catalog { ref command, origin } => {
+                self.log(self.with_members(command.clone(), origin))
+            }
+            RegistryOp::Join(node, ref profile) => self.join(node, profile).map(|()| NO_OUTCOME),
+            RegistryOp::Started(node, ref profile) => self.started(node, profile),
+            RegistryOp::Advance(node, stage) => self.advance(node, stage).map(|()| NO_OUTCOME),
+            RegistryOp::Remove(node) => self.remove(node).map(|()| NO_OUTCOME),
+            RegistryOp::Renew { node, revision } => self.renew(node, revision).map(|()| NO_OUTCOME),
+            RegistryOp::Fence { node, renewals } => self.fence(node, renewals).map(|()| NO_OUTCOME),
+            RegistryOp::Placed { queue, revision } => Ok(self.placed(queue, revision)),
+        };
+        Ruling { result, revision: self.revision }
+    }
+
+    fn log(&mut self, command: Command) -> Result<Outcome, Refusal> {
+        let mut changes = Vec::new();
+        let outcome = self.catalog.apply(&command, &mut changes)?;
+        for change in &changes {
+            match change {
+                Change::QueueCreated(queue) => self.count_load(&queue.members, 1),
+                Change::QueueDeleted(queue) => {
+                    self.count_load(&queue.members, -1);
+                    self.placements.remove(&queue.id);
+                }
+                _ => {}
+            }
+        }
+        if !changes.is_empty() {
+            self.note(Step::Catalog(Box::new(command)));
+        }
+        Ok(outcome)
+    }
+
+    fn note(&mut self, step: Step) {
+        self.revision += 1;
+        if let Told::AllBut(steps) = &mut self.news {
+            steps.push(step);
+        }
+    }
+
+    pub fn take_news(&mut self) -> Option<News> {
+        match std::mem::replace(&mut self.news, Told::All) {
+            Told::Nothing => Some(News::Restored),
+            Told::AllBut(steps) => Some(News::Steps(steps)),
+            Told::All => None,
+        }
+    }
+
+    /// The charter of the registry's own group: every member holds a replica.
+    pub fn charter(&self) -> Charter {
+        let nodes = |is_leaving| {
+            let members =
+                self.members.iter().filter(|(_, member)| (member.stage == Stage::Leaving) == is_leaving);
+            members.map(|(node, _)| *node).collect()
+        };
+        Charter { wanted: nodes(false), leaving: nodes(true), revision: self.placed_at, ..Charter::default() }
+    }
+}

@@ -1,0 +1,3 @@
+pub fn skips_resend_check() -> bool {
+    false
+}
