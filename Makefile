@@ -1,7 +1,7 @@
-.PHONY: help demo test kind-test lint bench image crds
+.PHONY: help demo test kind-test kind-test-long monitoring-test lint bench image crds
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-16s%s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-22s%s\n", $$1, $$2 }'
 
 demo: ## Run the orders example in a kind cluster
 	@scripts/demo
@@ -10,7 +10,13 @@ test: ## Run every test that needs no Kubernetes
 	@scripts/test
 
 kind-test: ## Test the chart, the operator and the broker together in a kind cluster
-	@scripts/kind-test
+	@scripts/kind-test --test-threads 3 --skip long::
+
+kind-test-long: ## Test resizing, rollouts, lost nodes and draining, in a kind cluster of three nodes
+	@KIND_CONFIG=operator/tests/kind/three-nodes.yaml scripts/kind-test --test-threads 1 --nocapture long::
+
+monitoring-test: ## Test the chart's alerts and dashboard in Prometheus
+	@scripts/monitoring-test
 
 lint: ## Check the Rust, the shell and the chart
 	@scripts/lint
@@ -21,6 +27,7 @@ bench: ## Measure Leveret against RabbitMQ
 image: ## Build the images leveret:dev and orders-worker:dev
 	@scripts/image
 
-crds: ## Generate the chart's CRDs from the Rust types
+crds: ## Generate the chart's CRDs and the field reference from the Rust types
 	cargo build --package leveret-operator
+	cargo run --quiet --package leveret-operator -- reference >docs/resources.md
 	cargo run --quiet --package leveret-operator -- crds >charts/leveret/crds/leveret.dev.yaml

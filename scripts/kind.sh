@@ -5,6 +5,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
 
 # The cluster is $KIND_CLUSTER_NAME, else kubectl's current one if that is kind's, else "leveret".
+# A new one is made from $KIND_CONFIG, if that is set.
 # Sets CLUSTER, and points KUBECONFIG at it alone, so that no other cluster can be touched.
 use_kind_cluster() {
     local context
@@ -13,7 +14,7 @@ use_kind_cluster() {
     CLUSTER=${KIND_CLUSTER_NAME:-${context#kind-}}
     if ! grep -qxF -- "$CLUSTER" <<<"$(kind get clusters)"; then
         say "Creating the kind cluster $CLUSTER"
-        kind create cluster --name "$CLUSTER" --wait 3m
+        kind create cluster --name "$CLUSTER" --wait 3m ${KIND_CONFIG:+--config "$KIND_CONFIG"}
     fi
     export KUBECONFIG=$SCRATCH/kubeconfig
     (umask 077 && kind get kubeconfig --name "$CLUSTER" >"$KUBECONFIG")
@@ -33,10 +34,6 @@ install_leveret() {
     helm package charts/leveret --destination "$SCRATCH" >/dev/null
     LEVERET_CHART=$(echo "$SCRATCH"/leveret-*.tgz)
     export LEVERET_CHART
-    # Helm installs CRDs but never upgrades them.
-    if kubectl get crd clusters.leveret.dev >/dev/null 2>&1; then
-        helm show crds "$LEVERET_CHART" | kubectl apply --server-side --force-conflicts --filename - >/dev/null
-    fi
     # The tag never changes, so the annotation is what restarts the operator after a new build.
     helm upgrade --install leveret "$LEVERET_CHART" --namespace leveret-system --create-namespace \
         --set image.tag=dev --set "podAnnotations.image-id=$(docker image inspect --format '{{.Id}}' leveret:dev)" \

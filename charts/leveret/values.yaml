@@ -3,11 +3,33 @@ image:
   repository: leveret
   # Empty means the chart's appVersion.
   tag: ""
+# For the operator's pods. A Cluster has its own spec.imagePullSecrets.
+imagePullSecrets: []
+
+# One replica leads, and the others stand by.
+replicas: 2
+
+# The only namespace to serve, with rights in no other. Empty means all.
+watchNamespace: ""
+
+# Kinds besides Deployments and StatefulSets that Autoscalers may scale, such as
+# {apiGroup: argoproj.io, resource: rollouts}.
+scaleTargets: []
+
+crds:
+  # Helm never upgrades the folder crds/, so a Job does, before each install and upgrade.
+  upgrade: true
+
+# A first Cluster in the release's namespace, or in watchNamespace. Helm never deletes it.
+cluster:
+  # Empty means none.
+  name: ""
+  spec: {}
 
 # A tracing filter, such as "debug" or "info,kube=debug".
 logLevel: info
 
-# The rest applies to the operator's pod.
+# These apply to the operator's pods.
 resources:
   requests:
     cpu: 50m

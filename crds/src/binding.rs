@@ -13,21 +13,9 @@ use crate::{Arguments, Placement, Progress};
     doc = "A route from an exchange to a queue or another exchange."
 )]
 #[kube(
-    printcolumn(name = "Cluster", type_ = "string", json_path = ".spec.clusterRef.name"),
     printcolumn(name = "Source", type_ = "string", json_path = ".spec.source"),
     printcolumn(name = "Destination", type_ = "string", json_path = ".spec.destination"),
-    printcolumn(name = "Key", type_ = "string", json_path = ".spec.routingKey"),
-    printcolumn(
-        name = "Ready",
-        type_ = "string",
-        json_path = ".status.conditions[?(@.type==\"Ready\")].status"
-    ),
-    printcolumn(
-        name = "Reason",
-        type_ = "string",
-        json_path = ".status.conditions[?(@.type==\"Ready\")].reason"
-    ),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+    printcolumn(name = "Key", type_ = "string", json_path = ".spec.routingKey")
 )]
 pub struct BindingSpec {
     #[serde(flatten)]
@@ -45,8 +33,10 @@ pub struct Route {
     /// The queue's or exchange's name on the broker.
     #[schemars(length(min = 1, max = 255))]
     pub destination: String,
+    /// What `destination` names.
     #[serde(default)]
     pub destination_type: DestinationType,
+    /// The key, or for a topic exchange the pattern.
     #[serde(default)]
     #[schemars(length(max = 255))]
     pub routing_key: String,

@@ -1,14 +1,17 @@
-use k8s_openapi::api::core::v1::ResourceRequirements;
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{
+    Affinity, LocalObjectReference, ResourceRequirements, Toleration, TopologySpreadConstraint,
+};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reference::immutable;
+use crate::reference::{arguments_schema, immutable_optional};
+use crate::units::never_shrinks;
 use crate::{Progress, Size};
-
-/// The most brokers that a Cluster may have, for the API server and the operator alike.
-pub const MAX_REPLICAS: i32 = 1;
 
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "leveret.dev", version = "v1", kind = "Cluster", namespaced, status = "ClusterStatus")]
@@ -28,44 +31,119 @@ pub const MAX_REPLICAS: i32 = 1;
 ))]
 #[kube(
     printcolumn(name = "Replicas", type_ = "integer", json_path = ".spec.replicas"),
-    printcolumn(name = "Image", type_ = "string", json_path = ".status.image"),
-    printcolumn(
-        name = "Ready",
-        type_ = "string",
-        json_path = ".status.conditions[?(@.type==\"Ready\")].status"
-    ),
-    printcolumn(
-        name = "Reason",
-        type_ = "string",
-        json_path = ".status.conditions[?(@.type==\"Ready\")].reason"
-    ),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+    printcolumn(name = "Up", type_ = "integer", json_path = ".status.readyReplicas"),
+    printcolumn(name = "Image", type_ = "string", json_path = ".status.image")
 )]
+#[serde(rename_all = "camelCase")]
 pub struct ClusterSpec {
-    /// The number of brokers.
+    /// The number of brokers, which is odd. Three bear the loss of one.
     #[serde(default = "one")]
-    #[schemars(extend("x-kubernetes-validations" = [
+    #[schemars(range(max = 9), extend("x-kubernetes-validations" = [
         {"rule": "self >= 1 && self % 2 == 1", "message": "replicas must be odd, and at least 1"},
-        {
-            "rule": format!("self <= {MAX_REPLICAS}"),
-            "message": format!("this release supports no more replicas than {MAX_REPLICAS}"),
-        },
     ]))]
     pub replicas: i32,
     /// The brokers' image. Without it a new Cluster takes the operator's, and an existing one keeps its own.
     #[schemars(length(min = 1))]
     pub image: Option<String>,
+    /// Secrets with which to pull the image.
+    pub image_pull_secrets: Option<Vec<LocalObjectReference>>,
     /// Each broker's volume, which outlives the Cluster.
     #[serde(default)]
-    #[schemars(extend("x-kubernetes-validations" = [immutable("storage")]))]
+    #[schemars(extend("x-kubernetes-validations" = [never_shrinks(), immutable_optional("storageClassName")]))]
     pub storage: Storage,
     /// Each broker's CPU and memory. Without it: requests of 100m and 256Mi, and a limit of 1Gi.
     pub resources: Option<ResourceRequirements>,
+    /// Also serve AMQP over TLS on 5671, and HTTPS on 15671.
+    pub tls: Option<Tls>,
+    /// The Service that clients connect to.
+    #[serde(default)]
+    pub service: ClientService,
+    /// As in a pod.
+    pub node_selector: Option<BTreeMap<String, String>>,
+    /// As in a pod.
+    pub tolerations: Option<Vec<Toleration>>,
+    /// As in a pod. Without `podAntiAffinity`, brokers prefer nodes of their own.
+    pub affinity: Option<Affinity>,
+    /// As in a pod. Without it, brokers prefer to spread over zones.
+    pub topology_spread_constraints: Option<Vec<TopologySpreadConstraint>>,
+    /// As in a pod.
+    pub priority_class_name: Option<String>,
+    /// A pod template that is merged over the operator's. The broker's container is named `broker`.
+    #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+    #[schemars(schema_with = "arguments_schema")]
+    pub pod_template: serde_json::Map<String, serde_json::Value>,
+    /// Lets resources of other namespaces use some vhosts. Without it, none may.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256))]
+    pub access: Vec<Grant>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Tls {
+    /// A Secret of this namespace with `tls.crt` and `tls.key`. A renewal restarts nothing.
+    #[schemars(length(min = 1, max = 253))]
+    pub secret_name: String,
+    /// Whether clients may, or must, show a certificate from the Secret's `ca.crt`. It then logs them in.
+    #[serde(default)]
+    pub client_certificates: ClientCertificates,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum ClientCertificates {
+    #[default]
+    Ignored,
+    Optional,
+    Required,
+}
+
+impl Tls {
+    /// The keys of the Secret that the brokers get. Many Secrets have a `ca.crt` that is not meant for logins.
+    pub fn keys(&self) -> &'static [&'static str] {
+        match self.client_certificates {
+            ClientCertificates::Ignored => &["tls.crt", "tls.key"],
+            _ => &["tls.crt", "tls.key", "ca.crt"],
+        }
+    }
+
+    pub fn requires_client_certificates(&self) -> bool {
+        self.client_certificates == ClientCertificates::Required
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ClientService {
+    /// As in a Service.
+    #[serde(rename = "type")]
+    pub kind: ServiceType,
+    /// For the load balancer, say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum ServiceType {
+    #[default]
+    ClusterIP,
+    NodePort,
+    LoadBalancer,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Grant {
+    /// The namespaces, by their labels. The empty selector matches all.
+    pub namespace_selector: LabelSelector,
+    /// The vhosts that their resources may name.
+    #[schemars(length(min = 1, max = 256))]
+    pub vhosts: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Storage {
+    /// It may grow, if the storage class allows that, and never shrink.
     pub size: Size,
     /// Without it, the default storage class.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,8 +162,10 @@ impl Default for Storage {
 pub struct ClusterStatus {
     #[serde(flatten)]
     pub progress: Progress,
+    /// The brokers that have a pod.
     #[serde(default)]
     pub replicas: i32,
+    /// The brokers that serve clients.
     #[serde(default)]
     pub ready_replicas: i32,
     /// The label selector of the brokers' pods.
@@ -94,6 +174,15 @@ pub struct ClusterStatus {
     /// The image that the brokers are set to run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
+    /// Chosen when the brokers founded their cluster. From then on they may found no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<String>,
+    /// The version of the brokers' disk and peer formats.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format_version: Option<i64>,
+    /// The ordinal of the broker that is being removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retiring: Option<i32>,
 }
 
 fn one() -> i32 {

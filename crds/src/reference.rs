@@ -7,8 +7,6 @@ use serde_json::{Value, json};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Placement {
-    /// The Cluster, in this namespace.
-    #[schemars(extend("x-kubernetes-validations" = [immutable("clusterRef")]))]
     pub cluster_ref: ClusterRef,
     /// The virtual host, which must exist on the broker.
     #[serde(default = "default_vhost")]
@@ -16,10 +14,16 @@ pub struct Placement {
     pub vhost: String,
 }
 
+/// The Cluster that this resource is for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-validations" = [immutable("clusterRef")]))]
 pub struct ClusterRef {
+    /// The Cluster's name.
     #[schemars(length(min = 1, max = 63))]
     pub name: String,
+    /// Without it, this resource's. A Cluster elsewhere must grant access in its `spec.access`.
+    #[schemars(length(min = 1, max = 63))]
+    pub namespace: Option<String>,
 }
 
 /// What becomes of the object on the broker when its resource is deleted.
@@ -38,7 +42,7 @@ pub(crate) fn arguments_schema(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
-fn default_vhost() -> String {
+pub(crate) fn default_vhost() -> String {
     "/".to_owned()
 }
 
@@ -61,4 +65,9 @@ pub(crate) fn immutable_optional(field: &str) -> Value {
 
 pub(crate) fn unreserved_name() -> Value {
     json!({"rule": "!self.startsWith('amq.')", "message": "names that start with amq. belong to the broker"})
+}
+
+/// The rule for a name that the broker's API takes as part of a URL.
+pub(crate) fn addressable_name() -> Value {
+    json!({"rule": "self != '.' && self != '..'", "message": "the names . and .. cannot be used"})
 }

@@ -54,6 +54,14 @@ impl Size {
     }
 }
 
+/// The rule for a size that may only grow.
+pub(crate) fn never_shrinks() -> serde_json::Value {
+    serde_json::json!({
+        "rule": "!quantity(string(self.size)).isLessThan(quantity(string(oldSelf.size)))",
+        "message": "a volume cannot shrink",
+    })
+}
+
 impl TryFrom<Quantity> for Size {
     type Error = String;
 

@@ -1,4 +1,4 @@
 apiVersion: leveret.dev/v1
 kind: Cluster
 metadata: {name: shop}
-spec: {replicas: 1}
+spec: {replicas: 3}

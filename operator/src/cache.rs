@@ -1,27 +1,40 @@
 //! Local copies of what the operator reads from Kubernetes, kept current by watches.
 
-use std::fmt::Debug;
-use std::sync::Arc;
-
-use futures::StreamExt;
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
-use k8s_openapi::api::core::v1::{Secret, Service};
-use kube::core::{DeserializeGuard, PartialObjectMeta};
-use kube::runtime::reflector::{self, ObjectRef, Store};
-use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Client, Resource, ResourceExt};
-use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Queue};
-use serde::de::DeserializeOwned;
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Pod, Secret, Service};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use kube::core::DeserializeGuard;
+use kube::runtime::watcher::Config;
+use kube::{Api, Client, Resource};
+use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, User, Vhost};
 
 use crate::change::{Change, Changes, name, namespace};
-use crate::cluster;
+use crate::child;
 use crate::controller::Reconciler;
+use crate::mirror::{Cache, MetadataCache, Mirror, Namespaced, Topics};
 
-const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// The namespaces that the operator serves: one, or all.
+#[derive(Clone)]
+pub struct Scope {
+    pub client: Client,
+    pub namespace: Option<String>,
+}
+
+impl Scope {
+    pub fn api<K: Namespaced>(&self) -> Api<K> {
+        match &self.namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        }
+    }
+}
 
 pub struct Caches {
     pub clusters: Cache<Cluster>,
+    pub vhosts: Cache<Vhost>,
+    pub users: Cache<User>,
+    pub policies: Cache<Policy>,
     pub exchanges: Cache<Exchange>,
     pub queues: Cache<Queue>,
     pub bindings: Cache<Binding>,
@@ -29,32 +42,43 @@ pub struct Caches {
     pub deployments: MetadataCache<Deployment>,
     pub stateful_sets: MetadataCache<StatefulSet>,
     pub pod_autoscalers: Cache<HorizontalPodAutoscaler>,
+    /// An operator for one namespace has no tenants, and no right to see other namespaces.
+    pub namespaces: Option<MetadataCache<Namespace>>,
 }
 
 impl Caches {
-    pub fn start(client: &Client, changes: &Changes) -> Self {
-        let all = watcher::Config::default;
-        // Of Secrets and Services, only the metadata of a Cluster's own is ever watched.
-        let children = || all().labels(&cluster::children_selector());
-        MetadataCache::<Secret>::start(client, changes, children(), parent);
-        MetadataCache::<Service>::start(client, changes, children(), parent);
+    pub fn start(scope: &Scope, changes: &Changes) -> Self {
+        let watches = Watches { scope, changes };
+        // Of these, only the metadata of the operator's own is ever watched.
+        let _: (MetadataCache<Secret>, MetadataCache<Service>, MetadataCache<ConfigMap>) =
+            (watches.children(), watches.children(), watches.children());
+        let _: (MetadataCache<Pod>, MetadataCache<PodDisruptionBudget>) =
+            (watches.children(), watches.children());
         Self {
-            clusters: Cache::start(client, changes, all(), own),
-            exchanges: Cache::start(client, changes, all(), own),
-            queues: Cache::start(client, changes, all(), own),
-            bindings: Cache::start(client, changes, all(), own),
-            autoscalers: Cache::start(client, changes, all(), own),
-            deployments: MetadataCache::start(client, changes, all(), workloads),
-            stateful_sets: MetadataCache::start(client, changes, all(), |set| {
-                [parent(set), workloads(set)].concat()
+            clusters: watches.own(),
+            vhosts: watches.own(),
+            users: watches.own(),
+            policies: watches.own(),
+            exchanges: watches.own(),
+            queues: watches.own(),
+            bindings: watches.own(),
+            autoscalers: watches.own(),
+            deployments: watches.all(workloads),
+            stateful_sets: watches.all(|set| [parent(set), workloads(set)].concat()),
+            pod_autoscalers: Mirror::start(scope.api(), changes, Config::default(), workloads, workloads),
+            namespaces: scope.namespace.is_none().then(|| {
+                let news: Topics<_> = |changed| vec![Change::Namespace(name(changed).to_owned())];
+                Mirror::start(Api::all(scope.client.clone()), changes, Config::default(), news, none)
             }),
-            pod_autoscalers: Cache::start(client, changes, all(), workloads),
         }
     }
 
     pub async fn filled(&self) -> anyhow::Result<()> {
         tokio::try_join!(
             self.clusters.store.wait_until_ready(),
+            self.vhosts.store.wait_until_ready(),
+            self.users.store.wait_until_ready(),
+            self.policies.store.wait_until_ready(),
             self.exchanges.store.wait_until_ready(),
             self.queues.store.wait_until_ready(),
             self.bindings.store.wait_until_ready(),
@@ -63,87 +87,67 @@ impl Caches {
             self.stateful_sets.store.wait_until_ready(),
             self.pod_autoscalers.store.wait_until_ready(),
         )?;
+        if let Some(namespaces) = &self.namespaces {
+            namespaces.store.wait_until_ready().await?;
+        }
         Ok(())
     }
 }
 
-fn own<K: Reconciler>(resource: &DeserializeGuard<K>) -> Vec<Change> {
+struct Watches<'a> {
+    scope: &'a Scope,
+    changes: &'a Changes,
+}
+
+impl Watches<'_> {
+    fn own<K: Reconciler>(&self) -> Cache<K> {
+        Mirror::start(self.scope.api(), self.changes, Config::default(), own_news, own_interests)
+    }
+
+    fn all<K: Namespaced>(&self, news: Topics<K>) -> Mirror<K> {
+        Mirror::start(self.scope.api(), self.changes, Config::default(), news, none)
+    }
+
+    fn children<K: Namespaced>(&self) -> Mirror<K> {
+        Mirror::start(
+            self.scope.api(),
+            self.changes,
+            Config::default().labels(&child::selector()),
+            parent,
+            none,
+        )
+    }
+}
+
+fn own_news<K: Reconciler>(resource: &DeserializeGuard<K>) -> Vec<Change> {
     let itself = Change::resource::<K>(namespace(resource), name(resource));
     // An unreadable resource cannot say whom it concerns.
     let others = resource.0.as_ref().map_or(Some(Change::Everything), K::news);
     [itself].into_iter().chain(others).collect()
 }
 
-fn parent<K: Resource>(child: &K) -> Vec<Change> {
-    let parent = cluster::labelled_parent(child.meta());
-    parent.map(|name| Change::resource::<Cluster>(namespace(child), name)).into_iter().collect()
+fn own_interests<K: Reconciler>(resource: &DeserializeGuard<K>) -> Vec<Change> {
+    let Ok(resource) = &resource.0 else { return Vec::new() };
+    let mut interests = resource.interests();
+    interests.push(Change::Cluster(resource.cluster()));
+    interests.extend(resource.is_tenant().then(|| Change::Namespace(namespace(resource).to_owned())));
+    interests
+}
+
+fn parent<K: Resource>(object: &K) -> Vec<Change> {
+    let cluster = child::labelled_parent::<Cluster>(object.meta());
+    let cluster = cluster.map(|name| Change::resource::<Cluster>(namespace(object), name));
+    let user = object.meta().owner_references.iter().flatten().find(|owner| owner.kind == User::kind(&()));
+    cluster
+        .into_iter()
+        .chain(user.map(|user| Change::resource::<User>(namespace(object), &user.name)))
+        .collect()
 }
 
 fn workloads<K: Resource>(workload: &K) -> Vec<Change> {
     vec![Change::Workloads { namespace: namespace(workload).to_owned() }]
 }
 
-pub trait Watchable:
-    Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
-{
-}
-
-impl<K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Watchable
-    for K
-{
-}
-
-/// Each object is guarded, so that one which the type cannot read does not stop its kind.
-pub type Cache<K> = Mirror<DeserializeGuard<K>>;
-/// The API server sends nothing but each object's metadata.
-pub type MetadataCache<K> = Mirror<PartialObjectMeta<K>>;
-
-pub struct Mirror<K: Watchable> {
-    pub store: Store<K>,
-}
-
-impl<K: Watchable> Mirror<K> {
-    fn start(
-        client: &Client,
-        changes: &Changes,
-        config: watcher::Config,
-        news: fn(&K) -> Vec<Change>,
-    ) -> Self {
-        let (store, writer) = reflector::store();
-        let events = watcher(Api::all(client.clone()), config).default_backoff().modify(slim).reflect(writer);
-        let changes = changes.clone();
-        tokio::spawn(events.for_each(move |event| {
-            match event {
-                Ok(watcher::Event::Apply(object) | watcher::Event::Delete(object)) => {
-                    news(&object).into_iter().for_each(|change| changes.announce(change));
-                }
-                Ok(watcher::Event::InitDone) => changes.announce(Change::Everything),
-                Ok(watcher::Event::Init | watcher::Event::InitApply(_)) => {}
-                Err(error) => {
-                    tracing::warn!(kind = %K::kind(&()), %error, "cannot watch, and will try again")
-                }
-            }
-            std::future::ready(())
-        }));
-        Self { store }
-    }
-
-    pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<K>> {
-        self.store.get(&ObjectRef::new(name).within(namespace))
-    }
-}
-
-impl<K: Watchable> Cache<K> {
-    /// The readable objects that satisfy `wanted` and are not being deleted.
-    pub fn living(&self, wanted: impl Fn(&K) -> bool) -> Vec<K> {
-        let matches = |object: &K| object.meta().deletion_timestamp.is_none() && wanted(object);
-        let found = self.store.state_filter(|guard| guard.0.as_ref().is_ok_and(matches));
-        found.iter().filter_map(|guard| guard.0.clone().ok()).collect()
-    }
-}
-
-/// Drops the two parts of an object that are large and never read.
-fn slim<K: Resource>(object: &mut K) {
-    object.meta_mut().managed_fields = None;
-    object.annotations_mut().remove(LAST_APPLIED_ANNOTATION);
+fn none<K>(_: &K) -> Vec<Change> {
+    Vec::new()
 }

@@ -1,17 +1,18 @@
 //! News from Kubernetes and from brokers. A change names what to look at again, never its new state.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::sync::Arc;
 
 use futures::Stream;
 use kube::Resource;
-use leveret_crds::Placement;
+use leveret_crds::ClusterRef;
 use tokio::sync::broadcast::{self, error::RecvError};
 
 /// A listener that falls further behind looks at everything again.
 const BACKLOG: usize = 8192;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
     Everything,
     /// One resource, or a child of it.
@@ -20,15 +21,21 @@ pub enum Change {
         namespace: String,
         name: String,
     },
+    /// A namespace's labels.
+    Namespace(String),
     /// A Cluster, the link to it, or its vhosts.
     Cluster(ClusterKey),
     /// The object on the broker, or a resource for it.
+    Vhost(ObjectKey),
+    User(ObjectKey),
+    Policy(ObjectKey),
     Exchange(ObjectKey),
     Queue(ObjectKey),
     Unbound {
         source: ObjectKey,
         destination: String,
     },
+    /// A queue's counts, or its existence. With the empty name, those of any queue in the vhost.
     Depth(ObjectKey),
     /// Something in the namespace that scales or is scaled.
     Workloads {
@@ -40,6 +47,12 @@ impl Change {
     pub fn resource<K: Resource<DynamicType = ()>>(namespace: &str, name: &str) -> Self {
         Self::Resource { kind: K::kind(&()), namespace: namespace.to_owned(), name: name.to_owned() }
     }
+
+    /// The wider interest that this change also meets.
+    pub fn widened(&self) -> Option<Self> {
+        let Self::Depth(queue) = self else { return None };
+        Some(Self::Depth(ObjectKey { name: String::new(), ..queue.clone() }))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,19 +63,19 @@ pub struct ClusterKey {
 
 impl ClusterKey {
     pub fn of(resource: &impl Placed) -> Self {
-        Self {
-            namespace: namespace(resource).to_owned(),
-            name: resource.placement().cluster_ref.name.clone(),
-        }
-    }
-
-    pub fn holds(&self, resource: &impl Placed) -> bool {
-        self.namespace == namespace(resource) && self.name == resource.placement().cluster_ref.name
+        let ClusterRef { name, namespace: elsewhere } = resource.cluster_ref();
+        Self { namespace: elsewhere.as_deref().unwrap_or(namespace(resource)).to_owned(), name: name.clone() }
     }
 }
 
-/// A queue or an exchange on a broker.
-#[derive(Clone, Debug, PartialEq)]
+impl fmt::Display for ClusterKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Cluster {}/{}", self.namespace, self.name)
+    }
+}
+
+/// Something with a name on a broker. What belongs to no vhost has the empty one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ObjectKey {
     pub cluster: ClusterKey,
     pub vhost: String,
@@ -72,19 +85,31 @@ pub struct ObjectKey {
 impl ObjectKey {
     /// What `name` means in the spec of `resource`.
     pub fn of(resource: &impl Placed, name: &str) -> Self {
-        let vhost = resource.placement().vhost.clone();
-        Self { cluster: ClusterKey::of(resource), vhost, name: name.to_owned() }
-    }
-
-    pub fn is(&self, resource: &impl Placed, name: &str) -> bool {
-        self.name == name && self.vhost == resource.placement().vhost && self.cluster.holds(resource)
+        Self { cluster: ClusterKey::of(resource), vhost: resource.vhost().to_owned(), name: name.to_owned() }
     }
 }
 
 /// A resource whose names belong to one vhost of one Cluster.
 pub trait Placed: Resource {
-    fn placement(&self) -> &Placement;
+    fn cluster_ref(&self) -> &ClusterRef;
+
+    fn vhost(&self) -> &str;
 }
+
+macro_rules! placed {
+    ($($kind:ident),*) => {$(
+        impl Placed for leveret_crds::$kind {
+            fn cluster_ref(&self) -> &ClusterRef {
+                &self.spec.placement.cluster_ref
+            }
+
+            fn vhost(&self) -> &str {
+                &self.spec.placement.vhost
+            }
+        }
+    )*};
+}
+placed!(Autoscaler, Binding, Exchange, Policy, Queue);
 
 pub fn namespace(resource: &impl Resource) -> &str {
     resource.meta().namespace.as_deref().unwrap_or_default()
@@ -92,6 +117,11 @@ pub fn namespace(resource: &impl Resource) -> &str {
 
 pub fn name(resource: &impl Resource) -> &str {
     resource.meta().name.as_deref().unwrap_or_default()
+}
+
+/// Such as `store/billing`.
+pub fn full_name(resource: &impl Resource) -> String {
+    format!("{}/{}", namespace(resource), name(resource))
 }
 
 #[derive(Clone)]

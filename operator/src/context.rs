@@ -3,7 +3,7 @@
 use kube::ResourceExt;
 
 use crate::autoscaler::Memories;
-use crate::cache::Caches;
+use crate::cache::{Caches, Scope};
 use crate::change::{Changes, ClusterKey};
 use crate::link::Links;
 use crate::metrics::Metrics;
@@ -20,14 +20,14 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn start(kube: kube::Client, broker_image: String) -> Self {
+    pub fn start(scope: &Scope, broker_image: String) -> Self {
         let changes = Changes::new();
         Self {
-            caches: Caches::start(&kube, &changes),
+            caches: Caches::start(scope, &changes),
             links: Links::new(changes.clone()),
             memories: Memories::default(),
             metrics: Metrics::new(),
-            kube,
+            kube: scope.client.clone(),
             broker_image,
             changes,
         }
@@ -40,13 +40,12 @@ impl Context {
 
     /// The client of a broker that is known to answer, so that a dead one costs no timeout.
     pub fn broker(&self, key: &ClusterKey) -> Step<leveret_api::Client> {
-        let name = &key.name;
         if !self.cluster_exists(key) {
-            return Err(Verdict::waiting("ClusterNotFound", format!("this namespace has no Cluster {name}")));
+            return Err(Verdict::waiting("ClusterNotFound", format!("there is no {key}")));
         }
         self.links
             .client(key)
-            .map_err(|_| Verdict::waiting("ClusterUnreachable", format!("Cluster {name} does not answer")))
+            .map_err(|_| Verdict::waiting("ClusterUnreachable", format!("{key} does not answer")))
     }
 
     /// The API of `K`, in the namespace of `resource`.

@@ -5,29 +5,27 @@ use std::convert::Infallible;
 use std::sync::{Arc, Weak};
 
 use futures::{StreamExt, stream};
-use k8s_openapi::NamespaceResourceScope;
-use kube::Resource;
 use kube::core::DeserializeGuard;
 use kube::core::object::HasStatus;
 use kube::runtime::controller::{self, Action, Controller};
 use kube::runtime::reflector::ObjectRef;
-use leveret_crds::Progress;
+use kube::{Resource, ResourceExt};
+use leveret_crds::{PAUSED_ANNOTATION, Progress};
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
-use crate::cache::{Cache, Caches, Watchable};
+use crate::cache::Caches;
 use crate::change::{Change, ClusterKey, name, namespace};
 use crate::context::Context;
+use crate::mirror::{Cache, Namespaced};
 use crate::verdict::{Step, Verdict};
-use crate::{finalizer, report};
+use crate::{finalizer, report, tenancy};
 
 const PASSES_AT_ONCE_PER_CLUSTER: usize = 16;
 
 pub trait Reconciler:
-    Watchable
-    + Resource<Scope = NamespaceResourceScope>
-    + HasStatus<Status: Clone + Default + PartialEq + Serialize + Send + Sync>
+    Namespaced + HasStatus<Status: Clone + Default + PartialEq + Serialize + Send + Sync>
 {
     const FOLLOWS_DEPTHS: bool = false;
 
@@ -40,13 +38,30 @@ pub trait Reconciler:
     /// What other resources must hear when this one changes.
     fn news(&self) -> Option<Change>;
 
-    fn is_concerned(&self, change: &Change) -> bool;
+    /// The changes that call for a pass, besides its own and its Cluster's.
+    fn interests(&self) -> Vec<Change>;
+
+    /// The vhosts that a tenant needs for this resource.
+    fn vhosts(&self) -> Vec<&str>;
 
     /// One pass, over a copy of the resource. What it leaves in the copy's status is reported.
     fn reconcile(&mut self, context: &Context) -> impl Future<Output = Step<Verdict>> + Send;
 
+    /// Runs in place of a pass while the resource is paused, or while its namespace has no access.
+    fn stand_by(&self, _context: &Context) -> impl Future<Output = Step<()>> + Send {
+        async { Ok(()) }
+    }
+
     /// Drops what the operator holds for resources that no longer exist.
     fn forget_deleted(_context: &Context) {}
+
+    fn is_tenant(&self) -> bool {
+        self.cluster().namespace != namespace(self)
+    }
+
+    fn is_paused(&self) -> bool {
+        self.annotations().get(PAUSED_ANNOTATION).is_some_and(|value| value != "false")
+    }
 
     fn status_or_default(&mut self) -> &mut Self::Status {
         self.status_mut().get_or_insert_default()
@@ -77,21 +92,17 @@ pub async fn run<K: Reconciler>(context: Arc<Context>) {
 }
 
 fn concerned<K: Reconciler>(change: &Change, context: &Context) -> Vec<ObjectRef<DeserializeGuard<K>>> {
-    let store = &K::cache(&context.caches).store;
-    let resources = match change {
+    let cache = K::cache(&context.caches);
+    match change {
         Change::Resource { kind, namespace, name } => {
-            return (*kind == K::kind(&()))
-                .then(|| ObjectRef::new(name).within(namespace))
-                .into_iter()
-                .collect();
+            (*kind == K::kind(&())).then(|| ObjectRef::new(name).within(namespace)).into_iter().collect()
         }
         Change::Everything => {
             K::forget_deleted(context);
-            store.state()
+            cache.store.state().iter().map(|resource| ObjectRef::from_obj(&**resource)).collect()
         }
-        _ => store.state_filter(|guard| guard.0.as_ref().is_ok_and(|resource| resource.is_concerned(change))),
-    };
-    resources.iter().map(|resource| ObjectRef::from_obj(&**resource)).collect()
+        _ => cache.interested_in(change),
+    }
 }
 
 async fn pass<K: Reconciler>(
@@ -123,11 +134,22 @@ async fn pass<K: Reconciler>(
 
 async fn readable<K: Reconciler>(before: &K, context: &Context) -> kube::Result<Verdict> {
     let mut resource = before.clone();
-    let (Ok(verdict) | Err(verdict)) = resource.reconcile(context).await;
+    let (Ok(verdict) | Err(verdict)) = admit(&mut resource, context).await;
     if resource.meta().deletion_timestamp.is_none() || finalizer::is_on(&resource) {
         report::verdict(before, &mut resource, &verdict, context).await?;
     }
     Ok(verdict)
+}
+
+async fn admit<K: Reconciler>(resource: &mut K, context: &Context) -> Step<Verdict> {
+    let admitted =
+        if resource.is_paused() { Err(Verdict::paused()) } else { tenancy::check(resource, context) };
+    let Err(verdict) = admitted else { return resource.reconcile(context).await };
+    // It may not touch the broker, and must not hang its namespace.
+    if resource.meta().deletion_timestamp.is_some() {
+        finalizer::remove(resource, &context.kube).await?;
+    }
+    Ok(if resource.stand_by(context).await.is_ok() { verdict } else { verdict.retry() })
 }
 
 async fn unreadable<K: Reconciler>(

@@ -4,14 +4,10 @@ use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::json;
 
-use crate::cache::Watchable;
 use crate::change::{name, namespace};
+use crate::mirror::Namespaced;
 
 const FINALIZER: &str = "leveret.dev/topology";
-
-pub trait Namespaced: Watchable + Resource<Scope = k8s_openapi::NamespaceResourceScope> {}
-
-impl<K: Watchable + Resource<Scope = k8s_openapi::NamespaceResourceScope>> Namespaced for K {}
 
 pub fn is_on(resource: &impl Resource) -> bool {
     resource.finalizers().iter().any(|finalizer| finalizer == FINALIZER)

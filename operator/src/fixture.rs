@@ -12,3 +12,7 @@ pub fn resource<K: DeserializeOwned>(name: &str, spec: &str) -> K {
         "{{metadata: {{name: {name}, namespace: store, uid: uid-1, generation: 7}}, spec: {{{spec}}}}}"
     ))
 }
+
+pub fn shop() -> crate::change::ClusterKey {
+    crate::change::ClusterKey { namespace: "store".into(), name: "shop".into() }
+}

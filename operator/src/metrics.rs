@@ -7,10 +7,11 @@ use axum::Router;
 use axum::extract::State as Shared;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
-use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Queue};
+use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, User, Vhost};
 use prometheus::core::Collector;
 use prometheus::{
-    HistogramOpts, HistogramTimer, HistogramVec, IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder,
+    HistogramOpts, HistogramTimer, HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
+    TextEncoder,
 };
 use tokio::net::TcpListener;
 
@@ -26,6 +27,7 @@ pub struct Metrics {
     pass_seconds: HistogramVec,
     status_writes: IntCounterVec,
     scalings: IntCounterVec,
+    leader: IntGauge,
     ready: AtomicBool,
 }
 
@@ -39,7 +41,11 @@ impl Metrics {
             passes: counter("reconciles_total", "Passes, by how they ended", &["kind", "state"]),
             pass_seconds: register(&registry, HistogramVec::new(seconds, &["kind"])),
             status_writes: counter("status_writes_total", "Writes of a resource's status", &["kind"]),
-            scalings: counter("scalings_total", "Writes of a target's scale", &["direction"]),
+            scalings: counter("scalings_total", "Writes of a target's scale", &["direction", "cause"]),
+            leader: register(
+                &registry,
+                IntGauge::new("leader", "Whether this replica is the one that reconciles"),
+            ),
             ready: AtomicBool::new(false),
             registry,
         }
@@ -47,6 +53,10 @@ impl Metrics {
 
     pub fn set_ready(&self) {
         self.ready.store(true, Ordering::Relaxed);
+    }
+
+    pub fn set_leader(&self) {
+        self.leader.set(1);
     }
 
     pub fn time_pass<K: Reconciler>(&self) -> HistogramTimer {
@@ -61,8 +71,8 @@ impl Metrics {
         self.status_writes.with_label_values(&[K::kind(&())]).inc();
     }
 
-    pub fn count_scaling(&self, direction: &str) {
-        self.scalings.with_label_values(&[direction]).inc();
+    pub fn count_scaling(&self, direction: &str, cause: &str) {
+        self.scalings.with_label_values(&[direction, cause]).inc();
     }
 }
 
@@ -92,10 +102,22 @@ async fn scrape(Shared(context): Shared<Arc<Context>>) -> impl axum::response::I
 /// Made anew for each scrape, so that a deleted resource leaves no series behind.
 fn gauges(context: &Context) -> Registry {
     let registry = registry();
+    // A sum over the replicas must count each resource once.
+    if context.metrics.leader.get() == 0 {
+        return registry;
+    }
     let gauge = |name, help, labels| register(&registry, IntGaugeVec::new(Opts::new(name, help), labels));
+
+    if let Some(bytes) = resident_bytes() {
+        register(&registry, IntGauge::new("resident_memory_bytes", "The process's resident memory"))
+            .set(bytes);
+    }
 
     let resources = gauge("resources", "Resources, by the condition that is true", &["kind", "state"]);
     count::<Cluster>(&resources, context);
+    count::<Vhost>(&resources, context);
+    count::<User>(&resources, context);
+    count::<Policy>(&resources, context);
     count::<Exchange>(&resources, context);
     count::<Queue>(&resources, context);
     count::<Binding>(&resources, context);
@@ -109,9 +131,17 @@ fn gauges(context: &Context) -> Registry {
 
     let replicas =
         gauge("autoscaler_replicas", "The count that a target is set to", &["namespace", "autoscaler"]);
+    let wanted = gauge(
+        "autoscaler_wanted_replicas",
+        "The count that a target is bound for",
+        &["namespace", "autoscaler"],
+    );
     for autoscaler in context.caches.autoscalers.living(|_| true) {
-        if let Some(count) = autoscaler.status.as_ref().and_then(|status| status.replicas) {
-            replicas.with_label_values(&[namespace(&autoscaler), name(&autoscaler)]).set(count.into());
+        let set = autoscaler.status.as_ref().and_then(|status| status.replicas);
+        for (gauge, count) in [(&replicas, set), (&wanted, context.memories.wanted(&autoscaler))] {
+            if let Some(count) = count {
+                gauge.with_label_values(&[namespace(&autoscaler), name(&autoscaler)]).set(count.into());
+            }
         }
     }
     registry
@@ -125,6 +155,12 @@ fn count<K: Reconciler>(gauge: &IntGaugeVec, context: &Context) {
         let count = states.iter().filter(|other| **other == state).count();
         gauge.with_label_values(&[&K::kind(&()), state.as_str()]).set(count as i64);
     }
+}
+
+fn resident_bytes() -> Option<i64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?;
+    Some(kibibytes.parse::<i64>().ok()? * 1024)
 }
 
 fn registry() -> Registry {

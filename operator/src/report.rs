@@ -28,7 +28,11 @@ pub async fn verdict<K: Reconciler>(
 ) -> kube::Result<()> {
     let generation = resource.meta().generation;
     let progress = K::progress(resource.status_or_default());
-    let is_news = ready_condition(progress).is_none_or(|ready| ready.reason != verdict.reason);
+    let is_news = match ready_condition(progress) {
+        Some(ready) => ready.reason != verdict.reason,
+        // A thousand new resources that simply work need no thousand Events.
+        None => verdict.warns,
+    };
     *progress = advance(progress, verdict, generation, Timestamp::now());
     if resource.status() == before.status() {
         return Ok(());
@@ -39,7 +43,7 @@ pub async fn verdict<K: Reconciler>(
         written => written?,
     }
     if is_news {
-        let kind = if verdict.state == State::Stalled { EventType::Warning } else { EventType::Normal };
+        let kind = if verdict.warns { EventType::Warning } else { EventType::Normal };
         event(resource, kind, verdict.reason, &verdict.message, context).await;
     }
     Ok(())
@@ -96,7 +100,7 @@ pub async fn event<K: Reconciler>(
     }
 }
 
-pub fn ready_condition(progress: &Progress) -> Option<&Condition> {
+fn ready_condition(progress: &Progress) -> Option<&Condition> {
     progress.conditions.iter().find(|condition| condition.type_ == State::Ready.as_str())
 }
 
@@ -122,7 +126,8 @@ fn advance(before: &Progress, verdict: &Verdict, generation: Option<i64>, now: T
             last_transition_time: unchanged.map_or(Time(now), |old| old.last_transition_time.clone()),
         }
     };
-    Progress { observed_generation: generation, conditions: State::ALL.map(condition).into() }
+    let shown = State::ALL.into_iter().filter(|&state| state != State::Paused || state == verdict.state);
+    Progress { observed_generation: generation, conditions: shown.map(condition).collect() }
 }
 
 fn clip(message: &str) -> String {

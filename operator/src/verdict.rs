@@ -15,6 +15,8 @@ pub struct Verdict {
     pub state: State,
     pub reason: &'static str,
     pub message: String,
+    /// Its Event is a warning.
+    pub warns: bool,
     /// Without it, only a change brings the next pass.
     pub again_in: Option<Duration>,
 }
@@ -26,10 +28,12 @@ pub enum State {
     Reconciling,
     /// A person must act.
     Stalled,
+    /// A person asked the operator to keep off.
+    Paused,
 }
 
 impl State {
-    pub const ALL: [Self; 3] = [Self::Ready, Self::Reconciling, Self::Stalled];
+    pub const ALL: [Self; 4] = [Self::Ready, Self::Reconciling, Self::Stalled, Self::Paused];
 
     /// The type of the condition that is true in this state.
     pub fn as_str(self) -> &'static str {
@@ -37,13 +41,19 @@ impl State {
             Self::Ready => "Ready",
             Self::Reconciling => "Reconciling",
             Self::Stalled => "Stalled",
+            Self::Paused => "Paused",
         }
     }
 }
 
 impl Verdict {
     pub fn ready(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { state: State::Ready, reason, message: message.into(), again_in: None }
+        Self { state: State::Ready, reason, message: message.into(), warns: false, again_in: None }
+    }
+
+    /// Ready, but likely not as its author meant it.
+    pub fn warning(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { warns: true, ..Self::ready(reason, message) }
     }
 
     pub fn waiting(reason: &'static str, message: impl Into<String>) -> Self {
@@ -51,11 +61,18 @@ impl Verdict {
     }
 
     pub fn stalled(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { state: State::Stalled, ..Self::ready(reason, message) }
+        Self { state: State::Stalled, ..Self::warning(reason, message) }
     }
 
+    pub fn paused() -> Self {
+        let message =
+            format!("nothing is done while it has the annotation {}", leveret_crds::PAUSED_ANNOTATION);
+        Self { state: State::Paused, ..Self::ready("Paused", message) }
+    }
+
+    /// The next pass comes after `delay` at the latest.
     pub fn again_in(self, delay: Duration) -> Self {
-        Self { again_in: Some(delay), ..self }
+        Self { again_in: Some(self.again_in.map_or(delay, |sooner| sooner.min(delay))), ..self }
     }
 
     pub fn retry(self) -> Self {
@@ -75,11 +92,15 @@ impl From<kube::Error> for Verdict {
 
 impl From<leveret_api::Error> for Verdict {
     fn from(error: leveret_api::Error) -> Self {
+        if let leveret_api::Error::Name(_) = error {
+            return Self::stalled("Invalid", error.to_string());
+        }
         let leveret_api::Error::Refused(refusal) = error else {
             return Self::waiting("BrokerError", with_causes(error)).retry();
         };
         match refusal.error {
             RefusalKind::BadRequest => Self::stalled("Invalid", refusal.reason),
+            RefusalKind::PreconditionFailed => Self::stalled("Refused", refusal.reason).retry(),
             RefusalKind::Immutable => Self::stalled("Immutable", refusal.reason),
             // The watch tells when what is missing appears.
             RefusalKind::NotFound => Self::waiting("NotFound", refusal.reason),

@@ -5,9 +5,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "leveret.labels" . | nindent 4 }}
 spec:
-  # The operator elects no leader, so two must never run at once.
-  replicas: 1
-  strategy: {type: Recreate}
+  replicas: {{ .Values.replicas }}
   selector:
     matchLabels: {{- include "leveret.selector" . | nindent 6 }}
   template:
@@ -17,12 +15,21 @@ spec:
     spec:
       serviceAccountName: {{ include "leveret.name" . }}
       {{- include "leveret.pod" . | nindent 6 }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {{- include "leveret.selector" . | nindent 20 }}
       containers:
-        - args: [run]
+        - args: [run{{ with .Values.watchNamespace }}, --watch-namespace, {{ quote . }}{{ end }}]
           {{- include "leveret.container" . | nindent 10 }}
           env:
             - {name: LEVERET_BROKER_IMAGE, value: {{ include "leveret.image" . }}}
             - {name: LEVERET_METRICS_LISTEN, value: "0.0.0.0:8080"}
+            - {name: LEVERET_LEASE, value: {{ include "leveret.name" . }}}
             - {name: RUST_LOG, value: {{ .Values.logLevel | quote }}}
           ports:
             - {name: metrics, containerPort: 8080}

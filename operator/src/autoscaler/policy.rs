@@ -4,86 +4,144 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use leveret_api::Depth;
-use leveret_crds::{AutoscalerSpec, ScaledQueue};
+use leveret_crds::AutoscalerSpec;
 
-/// Shares of a worker are added in parts this fine: one message is more than none at any allowed ratio.
-const PARTS_PER_REPLICA: u128 = 1 << 40;
+use super::demand::{Demand, Meters};
 
-/// The workers that the queues call for, before any bound or delay.
-pub struct Demand {
-    replicas: i32,
-    reason: String,
-}
+/// Depths come ten times a second. The first step is taken at once, and what follows it is gathered.
+const STEPS_APART: Duration = Duration::from_millis(500);
+/// Rates change while no depth does.
+const FADING_REVIEW: Duration = Duration::from_secs(1);
 
-impl Demand {
-    pub fn of(loads: &[(&ScaledQueue, Depth)]) -> Self {
-        let mut parts = 0;
-        let mut reasons = Vec::new();
-        for (ScaledQueue { name, messages_per_replica }, depth) in loads {
-            // An unacked message is a job in hand, and keeps its worker.
-            let messages = u128::from(depth.ready) + u128::from(depth.unacked);
-            parts += messages * PARTS_PER_REPLICA / u128::from(messages_per_replica.unsigned_abs().max(1));
-            reasons.push(format!("{messages} messages in {name:?} at {messages_per_replica} a replica"));
-        }
-        Self {
-            replicas: parts.div_ceil(PARTS_PER_REPLICA).try_into().unwrap_or(i32::MAX),
-            reason: reasons.join(", "),
-        }
-    }
+pub struct Observation<'a> {
+    /// The target's count, pods that are still starting included.
+    pub current: i32,
+    /// How many of them get no new job.
+    pub draining: i32,
+    /// One for each entry of `spec.queues`, if all are known.
+    pub depths: Option<&'a [Depth]>,
+    pub now: Instant,
 }
 
 #[derive(Debug)]
 pub struct Decision {
     pub replicas: i32,
+    /// What set the count, in one word, and then in full.
+    pub cause: &'static str,
     pub reason: String,
-    /// When the count may fall although no depth changes.
+    /// When the count may change although no depth does.
     pub review_in: Option<Duration>,
 }
 
-/// The counts that were wanted within the last `scaleDownDelay`.
+/// All that is kept of earlier observations.
 #[derive(Default)]
-pub struct History {
+pub struct Policy {
+    meters: Meters,
     /// Wanted from the previous observation until this one: depths come only when they change.
     standing: Option<i32>,
-    /// Counts and when each was last wanted, highest and oldest first. No count appears twice.
+    /// Counts wanted within `scaleDownDelay`, and when each last was, highest and oldest first.
     peaks: VecDeque<(i32, Instant)>,
+    unknown_since: Option<Instant>,
+    last_step: Option<Instant>,
 }
 
-impl History {
-    /// Up at once, down only as far as the whole delay allows. With no `demand`, the count is held.
-    pub fn decide(
-        &mut self,
-        spec: &AutoscalerSpec,
-        current: i32,
-        demand: Option<&Demand>,
-        now: Instant,
-    ) -> Decision {
-        let bound = |replicas: i32| replicas.max(spec.min_replicas).min(spec.max_replicas);
-        let delay = Duration::from(spec.scale_down_delay);
-        // For all that is known, the present count was needed while demand was not.
-        let ended = self.standing.unwrap_or(current);
-        self.standing = demand.map(|demand| bound(demand.replicas));
-        self.peaks.retain(|&(replicas, _)| replicas > ended);
-        self.peaks.push_back((ended, now));
-        self.peaks.retain(|&(_, until)| now.duration_since(until) < delay);
-
-        let wanted = self.standing.unwrap_or(bound(current));
-        let peak = self.peaks.front().filter(|_| demand.is_some());
-        let replicas = bound(peak.map_or(wanted, |&(peak, _)| peak.min(current).max(wanted)));
-        let seen = demand.map_or("the depth is unknown", |demand| &demand.reason);
-        let unbounded = demand.map_or(current, |demand| demand.replicas);
-        let reason = if replicas == unbounded {
-            seen.to_owned()
-        } else if replicas == spec.max_replicas {
-            format!("{seen}, and maxReplicas is {replicas}")
-        } else if replicas == spec.min_replicas {
-            format!("{seen}, and minReplicas is {replicas}")
-        } else {
-            format!("{seen}, and {replicas} were needed within the last {delay:?}")
+impl Policy {
+    /// Up at once, and down only as far as the whole delay allows.
+    pub fn decide(&mut self, spec: &AutoscalerSpec, seen: &Observation) -> Decision {
+        let mut decision = match seen.depths {
+            Some(depths) => {
+                let loads: Vec<_> = spec.queues.iter().zip(depths.iter().copied()).collect();
+                let demand = self.meters.demand(&loads, (seen.current - seen.draining).max(1), seen.now);
+                self.follow(spec, seen, demand)
+            }
+            None => self.hold(spec, seen),
         };
-        let review_in =
-            peak.filter(|_| replicas > wanted).map(|&(_, until)| delay - now.duration_since(until));
-        Decision { replicas, reason, review_in }
+        let bounded = decision.replicas.min(spec.max_replicas).max(spec.min_replicas);
+        if bounded != decision.replicas {
+            let bound = if bounded < decision.replicas { "maxReplicas" } else { "minReplicas" };
+            decision.amend(bounded, bound, format!("{bound} is {bounded}"));
+        }
+        self.pace(spec, seen, &mut decision);
+        decision
+    }
+
+    /// The count was written.
+    pub fn note_step(&mut self, now: Instant) {
+        self.last_step = Some(now);
+    }
+
+    fn follow(&mut self, spec: &AutoscalerSpec, seen: &Observation, demand: Demand) -> Decision {
+        let (delay, now) = (Duration::from(spec.scale_down_delay), seen.now);
+        let wanted = seen.current.clamp(demand.needed, demand.tolerated.max(demand.needed));
+        self.unknown_since = None;
+        // For all that is known, the present count was needed while demand was not.
+        let ended = self.standing.replace(wanted.min(spec.max_replicas)).unwrap_or(seen.current);
+        while self.peaks.pop_back_if(|(replicas, _)| *replicas <= ended).is_some() {}
+        self.peaks.push_back((ended, now));
+        while self.peaks.pop_front_if(|(_, until)| now - *until >= delay).is_some() {}
+
+        let review_in = demand.is_fading.then_some(FADING_REVIEW);
+        let mut decision = Decision { replicas: wanted, cause: "demand", reason: demand.reason, review_in };
+        if let Some(&(peak, until)) = self.peaks.front()
+            && peak.min(seen.current) > wanted
+        {
+            let kept = peak.min(seen.current);
+            decision.amend(kept, "scaleDownDelay", format!("{kept} were needed within the last {delay:?}"));
+            decision.review_within(delay - (now - until));
+        }
+        decision
+    }
+
+    fn hold(&mut self, spec: &AutoscalerSpec, seen: &Observation) -> Decision {
+        self.standing = None;
+        self.meters.interrupt();
+        let unknown_for = seen.now - *self.unknown_since.get_or_insert(seen.now);
+        let reason = "the depth is unknown".to_owned();
+        let mut decision = Decision { replicas: seen.current, cause: "hold", reason, review_in: None };
+        if let Some(fallback) = spec.fallback.as_ref().filter(|fallback| fallback.replicas > seen.current) {
+            match Duration::from(fallback.after).saturating_sub(unknown_for) {
+                Duration::ZERO => decision.amend(
+                    fallback.replicas,
+                    "fallback",
+                    format!("the fallback is {}", fallback.replicas),
+                ),
+                left => decision.review_within(left),
+            }
+        }
+        decision
+    }
+
+    fn pace(&self, spec: &AutoscalerSpec, seen: &Observation, decision: &mut Decision) {
+        let step = decision.replicas - seen.current;
+        let limit = spec.step_limit.as_ref();
+        // Without a limit, steps down are paced by their drain, which a wait here would call off.
+        let apart = limit.map_or(if step > 0 { STEPS_APART } else { Duration::ZERO }, |limit| {
+            STEPS_APART.max(limit.every.into())
+        });
+        let too_soon =
+            self.last_step.map(|last| apart.saturating_sub(seen.now - last)).filter(|left| !left.is_zero());
+        if let Some(left) = too_soon.filter(|_| step != 0) {
+            decision.replicas = seen.current;
+            decision.review_within(left);
+        } else if let Some(limit) = limit.filter(|limit| step.abs() > limit.replicas) {
+            decision.amend(
+                seen.current + step.signum() * limit.replicas,
+                "stepLimit",
+                format!("a step is at most {}", limit.replicas),
+            );
+            decision.review_within(apart);
+        }
+    }
+}
+
+impl Decision {
+    fn amend(&mut self, replicas: i32, cause: &'static str, why: String) {
+        (self.replicas, self.cause) = (replicas, cause);
+        self.reason = format!("{}, and {why}", self.reason);
+    }
+
+    fn review_within(&mut self, delay: Duration) {
+        self.review_in = Some(self.review_in.map_or(delay, |sooner| sooner.min(delay)));
     }
 }
 
@@ -98,7 +156,7 @@ mod tests {
     /// A target that does as it is told, on a clock of whole seconds.
     struct Workers {
         spec: AutoscalerSpec,
-        history: History,
+        policy: Policy,
         start: Instant,
         replicas: i32,
     }
@@ -109,13 +167,21 @@ mod tests {
                 "{clusterRef: {name: shop}, targetRef: {kind: Deployment, name: billing}, maxReplicas: 50, \
                  scaleDownDelay: 60s, queues: [{name: billing, messagesPerReplica: 20}]}",
             );
-            Self { spec, history: History::default(), start: Instant::now(), replicas }
+            Self { spec, policy: Policy::default(), start: Instant::now(), replicas }
         }
 
         fn observe(&mut self, second: u64, depth: Option<Depth>) -> Decision {
-            let demand = depth.map(|depth| Demand::of(&[(&self.spec.queues[0], depth)]));
-            let now = self.start + Duration::from_secs(second);
-            let decision = self.history.decide(&self.spec, self.replicas, demand.as_ref(), now);
+            let (depths, now) = (depth.map(|depth| [depth]), self.start + Duration::from_secs(second));
+            let seen = Observation {
+                current: self.replicas,
+                draining: 0,
+                depths: depths.as_ref().map(|one| &one[..]),
+                now,
+            };
+            let decision = self.policy.decide(&self.spec, &seen);
+            if decision.replicas != self.replicas {
+                self.policy.note_step(now);
+            }
             self.replicas = decision.replicas;
             decision
         }
@@ -137,7 +203,7 @@ mod tests {
     #[test]
     fn the_only_worker_is_kept_through_a_long_job() {
         let mut workers = Workers::at(1);
-        let in_hand = Some(Depth { ready: 0, unacked: 1, consumers: 1 });
+        let in_hand = Some(Depth { unacked: 1, consumers: 1, ..Depth::default() });
         assert_eq!([0, 3600].map(|second| workers.observe(second, in_hand).replicas), [1, 1]);
     }
 
@@ -175,13 +241,32 @@ mod tests {
     }
 
     #[test]
-    fn queues_share_workers() {
-        let queue = |messages_per_replica| ScaledQueue { name: "q".into(), messages_per_replica };
-        let needed = |first, second| {
-            Demand::of(&[(&queue(3), ready(first).unwrap()), (&queue(1_000_000_000), ready(second).unwrap())])
-                .replicas
-        };
-        assert_eq!([needed(0, 0), needed(0, 1), needed(2, 1), needed(3, 0), needed(3, 1)], [0, 1, 1, 1, 2]);
+    fn a_burst_that_keeps_growing_is_gathered_into_few_steps() {
+        let mut workers = Workers::at(0);
+        workers.observe(0, ready(20));
+        let gathered = workers.observe(0, ready(400));
+        assert_eq!((gathered.replicas, gathered.review_in), (1, Some(STEPS_APART)));
+        assert_eq!(workers.observe(1, ready(400)).replicas, 20);
+    }
+
+    #[test]
+    fn a_step_limit_paces_both_directions() {
+        let mut workers = Workers::at(0);
+        workers.spec.step_limit = Some(parse("{replicas: 4, every: 10s}"));
+        let seen = [(0, 200), (9, 200), (10, 200), (20, 200), (21, 0), (81, 0), (90, 0), (91, 0)];
+        assert_eq!(
+            seen.map(|(second, depth)| workers.observe(second, ready(depth)).replicas),
+            [4, 4, 8, 10, 10, 6, 6, 2]
+        );
+    }
+
+    #[test]
+    fn a_fallback_raises_the_count_after_its_time_and_never_lowers_it() {
+        for (start, expected) in [(0, [0, 0, 3]), (7, [7, 7, 7])] {
+            let mut workers = Workers::at(start);
+            workers.spec.fallback = Some(parse("{replicas: 3, after: 30s}"));
+            assert_eq!([0, 29, 30].map(|second| workers.observe(second, None).replicas), expected);
+        }
     }
 
     proptest! {
@@ -199,7 +284,7 @@ mod tests {
                 wanted_each_second.push(messages.div_ceil(20).min(50) as i32);
                 let decision = workers.observe(wanted_each_second.len() as u64, ready(messages));
                 prop_assert_eq!(Some(&decision.replicas), wanted_each_second.iter().rev().take(61).max());
-                prop_assert!(workers.history.peaks.len() <= 51);
+                prop_assert!(workers.policy.peaks.len() <= 51);
             }
         }
     }

@@ -16,12 +16,12 @@ pub fn sole_scaler(
     let target = &autoscaler.spec.target_ref;
     let stand_down = |other: String| {
         let message =
-            format!("{other} already scales {} {}: delete one of the two", target.kind.as_str(), target.name);
+            format!("{other} already scales {} {}: delete one of the two", target.kind, target.name);
         Err(Verdict::stalled("TargetTaken", message))
     };
     let has_target = |other: &&HorizontalPodAutoscaler| {
         let theirs = other.spec.as_ref().map(|spec| &spec.scale_target_ref);
-        theirs.is_some_and(|theirs| theirs.kind == target.kind.as_str() && theirs.name == target.name)
+        theirs.is_some_and(|theirs| theirs.kind == target.kind && theirs.name == target.name)
     };
     if let Some(other) = pod_autoscalers.iter().find(has_target) {
         return stand_down(format!("HorizontalPodAutoscaler {}", name(other)));

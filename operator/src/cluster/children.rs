@@ -1,49 +1,74 @@
 //! Reads and writes a Cluster's children.
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{Secret, Service};
-use kube::api::{ObjectMeta, Patch, PatchParams};
+use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret, Service};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use kube::api::ListParams;
 use leveret_crds::Cluster;
-use serde::Serialize;
 
-use super::build::Names;
+use super::build::{self, CLUSTER_SECRET_KEY, Inputs, Names};
+use super::pods::BrokerPod;
+use super::volumes::{self, Claim};
 use crate::change::name;
+use crate::child;
 use crate::context::Context;
-use crate::finalizer::Namespaced;
-use crate::report::OPERATOR;
+use crate::controller::Reconciler;
+use crate::credentials::{self, Credentials};
+use crate::verdict::{Step, Verdict};
 
-/// Whatever bears the children's names, read afresh: a stale copy of a Secret would get a second password.
+/// Each is kept from its Secret, or new.
+pub struct Secrets {
+    pub admin: Credentials,
+    pub default_user: Credentials,
+    cluster_secret: String,
+}
+
+impl Secrets {
+    pub async fn look_up(cluster: &Cluster, context: &Context) -> Step<Self> {
+        let names = Names::of(cluster);
+        let secret = async |name: String| child::look_up::<Secret>(cluster, &name, context).await;
+        let (admin, default_user, peers) = tokio::try_join!(
+            secret(names.admin_secret()),
+            secret(names.default_user_secret()),
+            secret(names.cluster_secret()),
+        )?;
+        Ok(Self {
+            admin: Credentials::kept_or_new(admin.as_ref(), "admin")?,
+            default_user: Credentials::kept_or_new(default_user.as_ref(), "default_user")?,
+            cluster_secret: credentials::kept_or_random(peers.as_ref(), CLUSTER_SECRET_KEY)?,
+        })
+    }
+}
+
 #[derive(Default)]
 pub struct Existing {
-    pub admin: Option<Secret>,
-    pub default_user: Option<Secret>,
-    client_service: Option<Service>,
-    headless_service: Option<Service>,
-    stateful_set: Option<StatefulSet>,
+    pub stateful_set: Option<StatefulSet>,
+    /// By ordinal.
+    pub pods: Vec<BrokerPod>,
+    pub claims: Vec<Claim>,
 }
 
 impl Existing {
-    pub async fn look_up(cluster: &Cluster, context: &Context) -> kube::Result<Self> {
+    /// Ends the pass if any name is taken by an object that is not the Cluster's.
+    pub async fn look_up(cluster: &Cluster, context: &Context) -> Step<Self> {
         let names = Names::of(cluster);
-        let (secrets, services) = (context.api(cluster), context.api(cluster));
-        Ok(Self {
-            admin: secrets.get_opt(&names.admin_secret()).await?,
-            default_user: secrets.get_opt(&names.default_user_secret()).await?,
-            client_service: services.get_opt(names.cluster).await?,
-            headless_service: services.get_opt(&names.headless_service()).await?,
-            stateful_set: context.api(cluster).get_opt(names.cluster).await?,
-        })
-    }
-
-    /// Each object's kind and metadata.
-    pub fn metadata(&self) -> Vec<(&'static str, &ObjectMeta)> {
-        let secrets = self.admin.iter().chain(&self.default_user).map(|secret| ("Secret", &secret.metadata));
-        let services = self.client_service.iter().chain(&self.headless_service);
-        let services = services.map(|service| ("Service", &service.metadata));
-        secrets
-            .chain(services)
-            .chain(self.stateful_set.iter().map(|set| ("StatefulSet", &set.metadata)))
-            .collect()
+        let (headless, peers) = (names.headless_service(), names.peers());
+        let (stateful_set, ..) = tokio::try_join!(
+            child::look_up::<StatefulSet>(cluster, names.cluster, context),
+            child::look_up::<Service>(cluster, names.cluster, context),
+            child::look_up::<Service>(cluster, &headless, context),
+            child::look_up::<ConfigMap>(cluster, &peers, context),
+            child::look_up::<PodDisruptionBudget>(cluster, names.cluster, context),
+        )?;
+        let labelled = ListParams::default().labels(&names.selector());
+        let pods = context.api::<Pod>(cluster).list(&labelled).await?.into_iter();
+        let mut pods: Vec<_> = pods.filter_map(|pod| BrokerPod::of(pod, stateful_set.as_ref()?)).collect();
+        pods.sort_by_key(|pod| pod.ordinal);
+        let claims = context.api::<PersistentVolumeClaim>(cluster).list(&labelled).await?.into_iter();
+        let claims =
+            claims.filter_map(|claim| Some(Claim { ordinal: names.claim_ordinal(name(&claim))?, claim }));
+        Ok(Self { stateful_set, pods, claims: claims.collect() })
     }
 
     /// Only a new Cluster takes the operator's default, so upgrading the operator restarts no broker.
@@ -55,16 +80,52 @@ impl Existing {
         let recorded = cluster.status.as_ref().and_then(|status| status.image.as_deref());
         cluster.spec.image.as_deref().or(recorded).or_else(running).unwrap_or(default).to_owned()
     }
+
+    /// The size in the StatefulSet's template, which cannot change.
+    pub fn claim_size(&self) -> Option<Quantity> {
+        let templates = self.stateful_set.as_ref()?.spec.as_ref()?.volume_claim_templates.as_ref()?;
+        volumes::requested(templates.first()?).cloned()
+    }
 }
 
-/// Returns the child as it now is.
-pub async fn apply<K: Namespaced + Serialize>(
-    cluster: &Cluster,
-    child: K,
-    context: &Context,
-) -> kube::Result<K> {
-    let params = PatchParams::apply(OPERATOR).force();
-    context.api::<K>(cluster).patch(name(&child), &params, &Patch::Apply(&child)).await
+pub async fn apply_secrets(cluster: &Cluster, secrets: &Secrets, context: &Context) -> Step<()> {
+    let (names, Secrets { admin, default_user, cluster_secret }) = (Names::of(cluster), secrets);
+    let metadata = |name| build::metadata(cluster, name);
+    let built = [
+        credentials::secret(
+            metadata(names.admin_secret()),
+            &[("username", &admin.username), ("password", &admin.password)],
+        ),
+        credentials::secret(metadata(names.cluster_secret()), &[(CLUSTER_SECRET_KEY, cluster_secret)]),
+        default_user.for_clients(metadata(names.default_user_secret()), &cluster.cluster(), "/"),
+    ];
+    futures::future::try_join_all(built.map(|secret| child::apply(secret, context))).await?;
+    Ok(())
+}
+
+/// Returns the StatefulSet as it now is.
+pub async fn apply(cluster: &Cluster, inputs: &Inputs, context: &Context) -> Step<StatefulSet> {
+    let stateful_set = build::stateful_set(cluster, inputs)?;
+    check_certificate(cluster, context).await?;
+    tokio::try_join!(
+        child::apply(build::client_service(cluster), context),
+        child::apply(build::headless_service(cluster), context),
+        child::apply(build::peers(cluster, inputs.replicas), context),
+        child::apply(build::disruption_budget(cluster), context),
+    )?;
+    Ok(child::apply(stateful_set, context).await?)
+}
+
+/// Without it a pod would hang unstarted, and the rollout would have taken a broker for nothing.
+async fn check_certificate(cluster: &Cluster, context: &Context) -> Step<()> {
+    let Some(tls) = &cluster.spec.tls else { return Ok(()) };
+    let secret = context.api::<Secret>(cluster).get_opt(&tls.secret_name).await?;
+    let data = secret.and_then(|secret| secret.data).unwrap_or_default();
+    if tls.keys().iter().all(|key| data.contains_key(*key)) {
+        return Ok(());
+    }
+    let message = format!("there is no Secret {} with the keys {}", tls.secret_name, tls.keys().join(", "));
+    Err(Verdict::waiting("CertificateNotFound", message).retry())
 }
 
 #[cfg(test)]

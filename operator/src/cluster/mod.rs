@@ -1,23 +1,32 @@
-//! The Cluster: its Kubernetes children, the link to its brokers, and its default user.
+//! The Cluster: its Kubernetes children, the link to its brokers, and the procedures that change them.
+//!
+//! `children` reads what exists and `build` makes what should. `resize` and `rollout` each choose the next
+//! step from what exists alone, so the operator may die between any two. `procedures` takes that step.
 
 mod build;
 mod children;
-mod readiness;
-mod validate;
+mod pods;
+mod procedures;
+mod resize;
+mod rollout;
+mod volumes;
 
-use k8s_openapi::api::apps::v1::StatefulSet;
-use leveret_api::{Permissions, User};
+use kube::runtime::events::EventType;
+use leveret_api::{Client, ClusterInfo, Permissions, User};
 use leveret_crds::{Cluster, ClusterStatus, Progress};
 
-use self::build::{Children, Credentials, Inputs, Names};
-pub use self::build::{children_selector, labelled_parent};
-use self::children::Existing;
-use crate::cache::{Cache, Caches};
+pub use self::build::{AMQP, host};
+use self::build::{Inputs, Names};
+use self::children::{Existing, Secrets};
+use crate::cache::Caches;
 use crate::change::{Change, ClusterKey, name, namespace};
 use crate::context::Context;
 use crate::controller::Reconciler;
+use crate::credentials::Credentials;
 use crate::link::Access;
-use crate::verdict::{Step, Verdict};
+use crate::mirror::Cache;
+use crate::report;
+use crate::verdict::{Step, Verdict, with_causes};
 
 impl Reconciler for Cluster {
     fn cache(caches: &Caches) -> &Cache<Self> {
@@ -36,38 +45,46 @@ impl Reconciler for Cluster {
         Some(Change::Cluster(self.cluster()))
     }
 
-    fn is_concerned(&self, change: &Change) -> bool {
-        matches!(change, Change::Cluster(cluster) if *cluster == self.cluster())
+    fn interests(&self) -> Vec<Change> {
+        Vec::new()
+    }
+
+    fn vhosts(&self) -> Vec<&str> {
+        Vec::new()
     }
 
     async fn reconcile(&mut self, context: &Context) -> Step<Verdict> {
-        // There is no finalizer: Kubernetes collects the children, and the claims stay.
+        // There is no finalizer, so no guard can block this: Kubernetes collects the children, and the claims stay.
         if self.metadata.deletion_timestamp.is_some() {
             return Ok(Verdict::waiting("Deleting", "the Cluster is being deleted"));
         }
+        let secrets = Secrets::look_up(self, context).await?;
         let existing = Existing::look_up(self, context).await?;
-        validate::spec(self)?;
-        validate::ownership(self, &existing.metadata())?;
+        children::apply_secrets(self, &secrets, context).await?;
+        // Before the rest, so that an edit which is refused leaves topology and scaling at work.
+        connect(self, &secrets, context)?;
+        let brokers = ask(self, &secrets.default_user, context).await;
+        let info = brokers.as_ref().ok().map(|(_, info)| info);
+        record(self, &existing, info, context).await;
+
+        let plan = resize::plan(&resize::Seen::of(self, &existing, info));
         let inputs = Inputs {
             image: existing.image_for(self, &context.broker_image),
-            admin: Credentials::kept_or_new(existing.admin.as_ref(), "admin")?,
-            default_user: Credentials::kept_or_new(existing.default_user.as_ref(), "default_user")?,
+            replicas: plan.replicas,
+            claim_size: existing.claim_size(),
         };
-        let stateful_set = apply(self, build::children(self, &inputs), inputs.admin, context).await?;
+        let set = children::apply(self, &inputs, context).await?;
+        self.status_or_default().image = Some(inputs.image);
+        pods::tell_zones(&existing.pods, context).await?;
+        let refused_growth = volumes::grow(self, &existing.claims, context).await?;
 
-        let (selector, observed) =
-            (Names::of(self).selector(), stateful_set.status.clone().unwrap_or_default());
-        let status = self.status_or_default();
-        status.image = Some(inputs.image);
-        status.selector = Some(selector);
-        status.replicas = observed.replicas;
-        status.ready_replicas = observed.ready_replicas.unwrap_or(0);
+        let verdict = procedures::advance(self, &set, &existing, plan, brokers, context).await?;
+        Ok(refused_growth.unwrap_or(verdict))
+    }
 
-        let ready = readiness::of(&stateful_set)?;
-        let broker =
-            context.links.client(&self.cluster()).map_err(|cause| Verdict::waiting("Connecting", cause))?;
-        put_default_user(&broker, inputs.default_user).await?;
-        Ok(ready)
+    /// Pausing a Cluster does not pause its topology or its Autoscalers, which need the link.
+    async fn stand_by(&self, context: &Context) -> Step<()> {
+        connect(self, &Secrets::look_up(self, context).await?, context)
     }
 
     fn forget_deleted(context: &Context) {
@@ -75,31 +92,47 @@ impl Reconciler for Cluster {
     }
 }
 
-async fn apply(
-    cluster: &Cluster,
-    built: Children,
-    admin: Credentials,
-    context: &Context,
-) -> Step<StatefulSet> {
-    for secret in built.secrets {
-        children::apply(cluster, secret, context).await?;
-    }
-    for service in built.services {
-        children::apply(cluster, service, context).await?;
-    }
-    // Before the StatefulSet, so that an edit which it refuses leaves topology and scaling at work.
-    let Credentials { username, password } = admin;
-    let access = Access { address: Names::of(cluster).api_address(), username, password };
-    context.links.maintain(&cluster.cluster(), access)?;
-    Ok(children::apply(cluster, built.stateful_set, context).await?)
+fn connect(cluster: &Cluster, secrets: &Secrets, context: &Context) -> Step<()> {
+    let access = Access {
+        address: Names::of(cluster).api_address(),
+        admin: secrets.admin.clone(),
+        default_username: secrets.default_user.username.clone(),
+    };
+    Ok(context.links.maintain(&cluster.cluster(), access)?)
 }
 
-/// Every new watch brings a pass, so a broker that comes back empty gets its user again.
-async fn put_default_user(broker: &leveret_api::Client, user: Credentials) -> Step<()> {
+/// What the brokers say of themselves, or why they say nothing.
+async fn ask(
+    cluster: &Cluster,
+    user: &Credentials,
+    context: &Context,
+) -> Result<(Client, ClusterInfo), String> {
+    let broker = context.links.client(&cluster.cluster())?;
+    put_default_user(&broker, user).await.map_err(with_causes)?;
+    let info = broker.cluster().await.map_err(with_causes)?;
+    Ok((broker, info))
+}
+
+/// Every new watch brings a pass, so brokers that come back empty get their user again.
+async fn put_default_user(broker: &Client, user: &Credentials) -> Result<(), leveret_api::Error> {
     let all = || ".*".to_owned();
     broker.put_vhost("/").await?;
-    broker.put_user(&user.username, &User { password: user.password, tags: String::new() }).await?;
-    Ok(broker
+    broker.put_user(&user.username, &User { password: user.password.clone(), tags: String::new() }).await?;
+    broker
         .put_permissions("/", &user.username, &Permissions { configure: all(), write: all(), read: all() })
-        .await?)
+        .await
+}
+
+async fn record(cluster: &mut Cluster, existing: &Existing, info: Option<&ClusterInfo>, context: &Context) {
+    let selector = Names::of(cluster).selector();
+    let status = cluster.status_or_default();
+    status.selector = Some(selector);
+    status.replicas = existing.pods.len() as i32;
+    status.ready_replicas = existing.pods.iter().filter(|pod| pod.is_ready).count() as i32;
+    let Some(info) = info else { return };
+    status.format_version = Some(info.format_version.into());
+    if status.cluster_id.replace(info.id.clone()).is_some_and(|before| before != info.id) {
+        let note = "the brokers came back with empty disks: their messages are gone, and the topology is applied again";
+        report::event(cluster, EventType::Warning, "Refounded", note, context).await;
+    }
 }

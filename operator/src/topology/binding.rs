@@ -1,21 +1,16 @@
 //! A binding has no name on the broker, so the resource's status remembers which routes are its own.
 
 use leveret_api::Client;
-use leveret_crds::{Binding, BindingStatus, DestinationType, Placement, Progress, Route};
+use leveret_crds::{Binding, BindingStatus, DestinationType, Progress, Route};
 
 use super::deletion;
-use crate::cache::{Cache, Caches};
-use crate::change::{Change, ClusterKey, ObjectKey, Placed, name};
+use crate::cache::Caches;
+use crate::change::{Change, ClusterKey, ObjectKey, Placed};
 use crate::context::Context;
 use crate::controller::Reconciler;
+use crate::mirror::Cache;
 use crate::verdict::{Step, Verdict};
-use crate::{finalizer, report};
-
-impl Placed for Binding {
-    fn placement(&self) -> &Placement {
-        &self.spec.placement
-    }
-}
+use crate::{finalizer, report, tenancy};
 
 impl Reconciler for Binding {
     fn cache(caches: &Caches) -> &Cache<Self> {
@@ -34,21 +29,18 @@ impl Reconciler for Binding {
         None
     }
 
-    fn is_concerned(&self, change: &Change) -> bool {
+    fn interests(&self) -> Vec<Change> {
         let route = &self.spec.route;
-        let ends_at =
-            |object: &ObjectKey, kind| route.destination_type == kind && object.is(self, &route.destination);
-        match change {
-            Change::Cluster(cluster) => cluster.holds(self),
-            Change::Queue(queue) => ends_at(queue, DestinationType::Queue),
-            Change::Exchange(exchange) => {
-                exchange.is(self, &route.source) || ends_at(exchange, DestinationType::Exchange)
-            }
-            Change::Unbound { source, destination } => {
-                *destination == route.destination && source.is(self, &route.source)
-            }
-            _ => false,
-        }
+        let destination = ObjectKey::of(self, &route.destination);
+        let destination = match route.destination_type {
+            DestinationType::Queue => Change::Queue(destination),
+            DestinationType::Exchange => Change::Exchange(destination),
+        };
+        vec![Change::Exchange(ObjectKey::of(self, &route.source)), destination, unbound(self, route)]
+    }
+
+    fn vhosts(&self) -> Vec<&str> {
+        vec![self.vhost()]
     }
 
     async fn reconcile(&mut self, context: &Context) -> Step<Verdict> {
@@ -79,15 +71,20 @@ impl Reconciler for Binding {
 async fn unbind(binding: &Binding, keep: Option<&Route>, broker: &Client, context: &Context) -> Step<()> {
     let routes = binding.status.iter().flat_map(|status| &status.routes);
     for route in routes.filter(|route| Some(*route) != keep) {
-        let source = ObjectKey::of(binding, &route.source);
         let shares = |other: &Binding| {
-            other.spec.route == *route && source.is(other, &route.source) && name(other) != name(binding)
+            other.spec.route == *route
+                && other.metadata.uid != binding.metadata.uid
+                && tenancy::check(other, context).is_ok()
         };
-        if context.caches.bindings.living(shares).is_empty() {
+        if context.caches.bindings.living_among(&unbound(binding, route), shares).is_empty() {
             broker.unbind(&build(binding, route)).await?;
         }
     }
     Ok(())
+}
+
+fn unbound(binding: &Binding, route: &Route) -> Change {
+    Change::Unbound { source: ObjectKey::of(binding, &route.source), destination: route.destination.clone() }
 }
 
 fn build(binding: &Binding, route: &Route) -> leveret_api::Binding {
@@ -114,12 +111,10 @@ mod tests {
         let binding: Binding =
             resource("b", "clusterRef: {name: shop}, source: orders, destination: billing");
         let key = |name| ObjectKey::of(&binding, name);
-        assert!(binding.is_concerned(&Change::Exchange(key("orders"))));
-        assert!(binding.is_concerned(&Change::Queue(key("billing"))));
-        assert!(
-            binding.is_concerned(&Change::Unbound { source: key("orders"), destination: "billing".into() })
+        let unbound = Change::Unbound { source: key("orders"), destination: "billing".into() };
+        assert_eq!(
+            binding.interests(),
+            [Change::Exchange(key("orders")), Change::Queue(key("billing")), unbound]
         );
-        assert!(!binding.is_concerned(&Change::Exchange(key("billing"))));
-        assert!(!binding.is_concerned(&Change::Queue(ObjectKey { vhost: "other".into(), ..key("billing") })));
     }
 }

@@ -1,89 +1,78 @@
 use std::time::Duration;
 
-use leveret_api::{Applied, Claim, Client, Deletion, Error, ManagedExchange};
-use leveret_crds::{DeletionPolicy, Exchange, ManagedStatus, Placement, Progress};
+use leveret_api::{Client, Deletion, Error, ManagedExchange};
+use leveret_crds::{DeletionPolicy, Exchange, ExchangeStatus, Progress};
 
-use super::arguments;
-use super::managed::{self, Managed};
-use crate::cache::{Cache, Caches};
-use crate::change::{Change, ClusterKey, Placed, name};
+use super::object::{Object, reconciled_as_object};
+use super::{arguments, managed};
+use crate::change::{Change, Placed};
 use crate::context::Context;
 use crate::controller::Reconciler;
 use crate::verdict::{Step, Verdict};
 
-impl Placed for Exchange {
-    fn placement(&self) -> &Placement {
-        &self.spec.placement
-    }
-}
-
 impl Reconciler for Exchange {
-    fn cache(caches: &Caches) -> &Cache<Self> {
-        &caches.exchanges
-    }
+    reconciled_as_object!(exchanges);
 
-    fn cluster(&self) -> ClusterKey {
-        ClusterKey::of(self)
-    }
-
-    fn progress(status: &mut ManagedStatus) -> &mut Progress {
+    fn progress(status: &mut ExchangeStatus) -> &mut Progress {
         &mut status.progress
     }
 
-    fn news(&self) -> Option<Change> {
-        Some(Change::Exchange(self.key()))
+    fn interests(&self) -> Vec<Change> {
+        vec![self.topic()]
     }
 
-    fn is_concerned(&self, change: &Change) -> bool {
-        match change {
-            Change::Cluster(cluster) => cluster.holds(self),
-            Change::Exchange(exchange) => exchange.is(self, self.broker_name()),
-            _ => false,
-        }
-    }
-
-    async fn reconcile(&mut self, context: &Context) -> Step<Verdict> {
-        managed::reconcile(self, context).await
+    fn vhosts(&self) -> Vec<&str> {
+        vec![self.vhost()]
     }
 }
 
-impl Managed for Exchange {
+impl Object for Exchange {
     type Request = ManagedExchange;
 
     /// One `kubectl delete -f` reaches an Exchange a moment before its Bindings.
     const GRACE: Duration = Duration::from_secs(5);
 
-    fn broker_name(&self) -> &str {
-        self.spec.name.as_deref().unwrap_or(name(self))
+    fn given_name(&self) -> Option<&str> {
+        self.spec.name.as_deref()
+    }
+
+    fn topic(&self) -> Change {
+        Change::Exchange(self.key())
     }
 
     fn deletion_policy(&self) -> DeletionPolicy {
         self.spec.deletion_policy
     }
 
-    fn build(&self, claim: Claim) -> Step<ManagedExchange> {
+    fn build(&self) -> Step<ManagedExchange> {
         let spec = &self.spec;
         let alternate =
             ("alternateExchange", "alternate-exchange", spec.alternate_exchange.clone().map(Into::into));
+        let delayed = ("delayed", "x-delayed-type", spec.delayed.then(|| spec.kind.as_str().into()));
+        let [by_header, by_property] = ["hash-header", "hash-property"].map(|key| ("arguments", key, None));
         Ok(ManagedExchange {
-            claim,
-            kind: spec.kind.as_str().to_owned(),
+            claim: managed::unowned(self),
+            kind: if spec.delayed { "x-delayed-message" } else { spec.kind.as_str() }.to_owned(),
             durable: spec.durable,
             internal: spec.internal,
-            arguments: arguments::join(&spec.arguments, [alternate])?,
+            arguments: arguments::join(&spec.arguments, [alternate, delayed, by_header, by_property])?,
         })
     }
 
-    async fn put(&self, request: ManagedExchange, broker: &Client) -> Step<Applied> {
-        Ok(broker.put_exchange(&request).await?)
+    async fn put(&mut self, request: ManagedExchange, broker: &Client, context: &Context) -> Step<Verdict> {
+        let applied =
+            broker.put_exchange(&ManagedExchange { claim: managed::claim(self), ..request }).await?;
+        let (verdict, differences) = managed::report(self, &applied, context).await;
+        self.status_or_default().differences = differences;
+        Ok(verdict)
     }
 
-    async fn release(claim: &Claim, broker: &Client) -> Result<(), Error> {
-        broker.release_exchange(claim).await
+    async fn release(&self, broker: &Client) -> Result<(), Error> {
+        broker.release_exchange(&managed::claim(self)).await
     }
 
-    async fn delete(deletion: &Deletion, broker: &Client) -> Result<(), Error> {
-        broker.delete_exchange(deletion).await
+    async fn delete(&self, if_unused: bool, broker: &Client) -> Result<(), Error> {
+        broker.delete_exchange(&Deletion { claim: managed::claim(self), if_unused }).await
     }
 }
 
@@ -96,8 +85,8 @@ mod tests {
     fn an_exchange_is_durable_and_named_as_its_resource() {
         let exchange: Exchange =
             resource("orders", "clusterRef: {name: shop}, type: topic, alternateExchange: audit");
-        let expected = "{vhost: /, name: orders, owner: store/orders, type: topic, durable: true, \
+        let expected = "{vhost: /, name: orders, owner: '', type: topic, durable: true, \
                         arguments: {alternate-exchange: audit}}";
-        assert_eq!(exchange.build(exchange.claim()), Ok(parse(expected)));
+        assert_eq!(exchange.build(), Ok(parse(expected)));
     }
 }

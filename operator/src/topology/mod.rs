@@ -1,11 +1,20 @@
-//! Exchanges, Queues and Bindings.
+//! What resources put on a broker: Vhosts, Users, Policies, Exchanges, Queues and Bindings.
 //!
-//! `queue` and `exchange` build the broker's request from a spec, and `managed` is the reconciler that
-//! they share. `binding` has its own. `deletion` bounds how long any of them holds up a deletion.
+//! `object` is the reconciler of every kind that has a name there, and each kind's file says what to ask
+//! of the broker. `managed` is what queues and exchanges share. `binding` has its own reconciler.
+//! `deletion` bounds how long any of them holds up a deletion.
 
 mod arguments;
 mod binding;
+mod counts;
+mod dead_letters;
 mod deletion;
 mod exchange;
 mod managed;
+mod object;
+mod policy;
 mod queue;
+mod user;
+mod vhost;
+
+pub use self::counts::refresh_counts;

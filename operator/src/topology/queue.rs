@@ -1,75 +1,59 @@
 use std::time::Duration;
 
+use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
-use leveret_api::{Applied, Arguments, Claim, Client, Deletion, Error, ManagedQueue, RefusalKind};
+use leveret_api::{Arguments, Client, Deletion, Depth, Error, ManagedQueue, Outcome, RefusalKind};
 use leveret_crds::{
-    ACCEPT_DISCARD_ANNOTATION, DeletionPolicy, ManagedStatus, Overflow, Placement, Progress, Queue, QueueSpec,
+    ACCEPT_DISCARD_ANNOTATION, DeletionPolicy, Overflow, Progress, Queue, QueueSpec, QueueStatus, QueueType,
+    Span,
 };
 use serde_json::json;
 
-use super::arguments;
-use super::managed::{self, Managed};
-use crate::cache::{Cache, Caches};
-use crate::change::{Change, ClusterKey, Placed, name};
+use super::object::{Object, reconciled_as_object};
+use super::{arguments, counts, dead_letters, managed};
+use crate::change::{Change, Placed};
 use crate::context::Context;
 use crate::controller::Reconciler;
+use crate::link::Reading;
 use crate::verdict::{Step, Verdict};
 
 /// An edit that would discard messages goes through by itself once they have been consumed.
 const OFFER_AGAIN_AFTER: Duration = Duration::from_secs(15);
 
-impl Placed for Queue {
-    fn placement(&self) -> &Placement {
-        &self.spec.placement
-    }
-}
-
 impl Reconciler for Queue {
-    fn cache(caches: &Caches) -> &Cache<Self> {
-        &caches.queues
-    }
+    reconciled_as_object!(queues);
 
-    fn cluster(&self) -> ClusterKey {
-        ClusterKey::of(self)
-    }
-
-    fn progress(status: &mut ManagedStatus) -> &mut Progress {
+    fn progress(status: &mut QueueStatus) -> &mut Progress {
         &mut status.progress
     }
 
-    fn news(&self) -> Option<Change> {
-        Some(Change::Queue(self.key()))
+    fn interests(&self) -> Vec<Change> {
+        [self.topic()].into_iter().chain(dead_letters::target(self)).collect()
     }
 
-    fn is_concerned(&self, change: &Change) -> bool {
-        match change {
-            Change::Cluster(cluster) => cluster.holds(self),
-            Change::Queue(queue) => queue.is(self, self.broker_name()),
-            _ => false,
-        }
-    }
-
-    async fn reconcile(&mut self, context: &Context) -> Step<Verdict> {
-        managed::reconcile(self, context).await
+    fn vhosts(&self) -> Vec<&str> {
+        vec![self.vhost()]
     }
 }
 
-impl Managed for Queue {
+impl Object for Queue {
     type Request = ManagedQueue;
 
-    const GRACE: Duration = Duration::ZERO;
+    fn given_name(&self) -> Option<&str> {
+        self.spec.name.as_deref()
+    }
 
-    fn broker_name(&self) -> &str {
-        self.spec.name.as_deref().unwrap_or(name(self))
+    fn topic(&self) -> Change {
+        Change::Queue(self.key())
     }
 
     fn deletion_policy(&self) -> DeletionPolicy {
         self.spec.deletion_policy
     }
 
-    fn build(&self, claim: Claim) -> Step<ManagedQueue> {
+    fn build(&self) -> Step<ManagedQueue> {
         Ok(ManagedQueue {
-            claim,
+            claim: managed::unowned(self),
             kind: self.spec.kind.as_str().to_owned(),
             durable: self.spec.durable,
             arguments: queue_arguments(&self.spec)?,
@@ -77,11 +61,12 @@ impl Managed for Queue {
         })
     }
 
-    async fn put(&self, request: ManagedQueue, broker: &Client) -> Step<Applied> {
+    async fn put(&mut self, request: ManagedQueue, broker: &Client, context: &Context) -> Step<Verdict> {
         // Tied to one generation, so that an annotation left behind consents to no later edit.
         let generation = self.metadata.generation.unwrap_or_default().to_string();
         let accept_discard = self.annotations().get(ACCEPT_DISCARD_ANNOTATION) == Some(&generation);
-        broker.put_queue(&ManagedQueue { accept_discard, ..request }).await.map_err(|error| match error {
+        let request = ManagedQueue { claim: managed::claim(self), accept_discard, ..request };
+        let applied = broker.put_queue(&request).await.map_err(|error| match error {
             Error::Refused(refusal) if refusal.error == RefusalKind::WouldDiscard => {
                 let message = format!(
                     "these settings would discard {} waiting messages: let them be consumed, or annotate this \
@@ -91,23 +76,46 @@ impl Managed for Queue {
                 Verdict::stalled("WouldDiscard", message).again_in(OFFER_AGAIN_AFTER)
             }
             error => error.into(),
-        })
+        })?;
+        let (verdict, differences) = managed::report(self, &applied, context).await;
+        let status = self.status_or_default();
+        status.differences = differences;
+        // The watch has yet to tell of a new queue, and waiting for it would cost a second write.
+        if applied.outcome == Outcome::Created {
+            status.counts = counts::next(None, Reading::Known(Depth::default()), Timestamp::now());
+        }
+        Ok(dead_letters::warning(self, context).unwrap_or(verdict))
     }
 
-    async fn release(claim: &Claim, broker: &Client) -> Result<(), Error> {
-        broker.release_queue(claim).await
+    fn observe(&mut self, context: &Context) {
+        let counts = counts::next(counts::shown(self), context.links.reading(&self.key()), Timestamp::now());
+        self.status_or_default().counts = counts;
     }
 
-    async fn delete(deletion: &Deletion, broker: &Client) -> Result<(), Error> {
-        broker.delete_queue(deletion).await
+    async fn release(&self, broker: &Client) -> Result<(), Error> {
+        broker.release_queue(&managed::claim(self)).await
+    }
+
+    async fn delete(&self, if_unused: bool, broker: &Client) -> Result<(), Error> {
+        broker.delete_queue(&Deletion { claim: managed::claim(self), if_unused }).await
     }
 }
 
 fn queue_arguments(spec: &QueueSpec) -> Step<Arguments> {
     let dead_letter = spec.dead_letter.as_ref();
+    let retry = spec.retry.as_ref();
+    let milliseconds = |span: Span| json!(Duration::from(span).as_millis());
+    let seconds = |span: Span| json!(format!("{}s", Duration::from(span).as_millis().div_ceil(1000)));
     let fields = [
         ("type", "x-queue-type", Some(json!(spec.kind))),
-        ("messageTTL", "x-message-ttl", spec.message_ttl.map(|ttl| json!(Duration::from(ttl).as_millis()))),
+        ("messageTTL", "x-message-ttl", spec.message_ttl.map(milliseconds)),
+        ("retry", "x-delayed-retry-type", retry.map(|retry| json!(retry.after))),
+        ("retry", "x-delayed-retry-min", retry.map(|retry| milliseconds(retry.min))),
+        ("retry", "x-delayed-retry-max", retry.and_then(|retry| retry.max).map(milliseconds)),
+        ("retry", "x-delayed-retry-backoff", retry.map(|retry| json!(retry.backoff))),
+        ("deduplicationWindow", "x-deduplication-window", spec.deduplication_window.map(milliseconds)),
+        ("orderingHeader", "x-ordering-header", spec.ordering_header.clone().map(Into::into)),
+        ("maxAge", "x-max-age", spec.max_age.map(seconds)),
         ("maxLength", "x-max-length", spec.max_length.map(Into::into)),
         (
             "maxLengthBytes",
@@ -126,7 +134,8 @@ fn queue_arguments(spec: &QueueSpec) -> Step<Arguments> {
     // The request has a field for the type.
     arguments.remove("x-queue-type");
     // The protocol's own default drops the oldest message in silence.
-    if arguments.contains_key("x-max-length") || arguments.contains_key("x-max-length-bytes") {
+    let has_limit = arguments.contains_key("x-max-length") || arguments.contains_key("x-max-length-bytes");
+    if has_limit && spec.kind != QueueType::Stream {
         arguments.entry("x-overflow").or_insert(json!(Overflow::RejectPublish));
     }
     Ok(arguments)
@@ -139,12 +148,12 @@ mod tests {
 
     fn request(settings: &str) -> Step<ManagedQueue> {
         let queue: Queue = resource("billing", &format!("clusterRef: {{name: shop}}, {settings}"));
-        queue.build(queue.claim())
+        queue.build()
     }
 
     #[test]
     fn a_bare_queue_is_a_durable_quorum_queue_that_leaves_every_argument_to_clients() {
-        let expected = "{vhost: /, name: billing, owner: store/billing, type: quorum, durable: true}";
+        let expected = "{vhost: /, name: billing, owner: '', type: quorum, durable: true}";
         assert_eq!(request(""), Ok(parse(expected)));
     }
 
@@ -162,6 +171,12 @@ mod tests {
         for limit in ["maxLength: 10", "maxLengthBytes: 1Ki", "arguments: {x-max-length: 10}"] {
             assert_eq!(request(limit).unwrap().arguments["x-overflow"], "reject-publish");
         }
+    }
+
+    #[test]
+    fn a_stream_gets_its_retention_and_no_overflow() {
+        let arguments = request("type: stream, maxAge: 1500ms, maxLengthBytes: 1k").unwrap().arguments;
+        assert_eq!(arguments, parse::<Arguments>("{x-max-age: 2s, x-max-length-bytes: 1000}"));
     }
 
     #[test]

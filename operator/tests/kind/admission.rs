@@ -1,7 +1,5 @@
 //! What the API server refuses by itself, and what the operator may not do.
 
-use leveret_crds::MAX_REPLICAS;
-
 use crate::commands::attempt;
 use crate::namespace::{Namespace, resource};
 
@@ -14,9 +12,10 @@ async fn dry_run(namespace: &Namespace, kind: &str, name: &str, spec: &str) -> R
 #[tokio::test]
 async fn a_bad_spec_is_refused_with_its_cause() {
     let namespace = Namespace::new("refused").await;
-    let too_many = format!("replicas: {}", MAX_REPLICAS + 2);
+    let goals =
+        |queue| format!("targetRef: {{kind: Deployment, name: w}}, maxReplicas: 1, queues: [{{{queue}}}]");
     for (kind, name, spec, cause) in [
-        ("Cluster", "shop", &*too_many, "supports no more replicas"),
+        ("Cluster", "shop", "replicas: 2", "must be odd"),
         ("Cluster", "shop", "replicas: 0", "must be odd"),
         ("Cluster", &"n".repeat(53), "", "at most 52 characters"),
         ("Cluster", "my.shop", "", "no dots"),
@@ -30,6 +29,11 @@ async fn a_bad_spec_is_refused_with_its_cause() {
         ("Queue", "q", "deadLetter: {exchange: ''}", "routingKey must name the queue"),
         ("Exchange", "x", "name: amq.topic", "belong to the broker"),
         ("Binding", "b", "source: '', destination: q", "spec.source"),
+        ("Autoscaler", "a", &goals("name: q"), "either messagesPerReplica or targetWait"),
+        ("Autoscaler", "a", &goals("targetWait: 5s"), "either name or pattern"),
+        ("Autoscaler", "a", &goals("name: q, targetWait: 0s"), "at least 1s"),
+        ("User", "u", "tags: [root]", "Unsupported value"),
+        ("Vhost", "v", "name: '..'", "cannot be used"),
         ("Autoscaler", "a", &format!("{SCALER}, minReplicas: 3, maxReplicas: 2"), "must not exceed"),
     ] {
         let complaint = dry_run(&namespace, kind, name, spec).await.expect_err(spec);
@@ -49,6 +53,17 @@ async fn what_cannot_change_is_refused_and_the_rest_is_not() {
         .put("Queue", "q", "messageTTL: 1h30m, maxLengthBytes: 10000000000, deletionPolicy: Retain")
         .await;
     namespace.reaches("lvq/q", "ClusterNotFound").await;
+
+    let paused = resource("Cluster", "other", "")
+        .replace("other}", "other, annotations: {leveret.dev/paused: 'true'}}");
+    namespace.apply(&paused).await;
+    for (spec, cause) in
+        [("storage: {size: 9Gi}", "cannot shrink"), ("storage: {storageClassName: fast}", "cannot change")]
+    {
+        let complaint = dry_run(&namespace, "Cluster", "other", spec).await.expect_err(spec);
+        assert!(complaint.contains(cause), "{spec}: {complaint}");
+    }
+    dry_run(&namespace, "Cluster", "other", "storage: {size: 20000000000}").await.unwrap();
 }
 
 #[tokio::test]
@@ -61,9 +76,7 @@ async fn the_operator_may_scale_workers_and_do_nothing_else_to_them() {
             .is_ok()
     };
     assert!(may("patch deployments --subresource scale").await);
-    for request in
-        ["patch deployments", "delete statefulsets", "delete persistentvolumeclaims", "create pods"]
-    {
+    for request in ["patch deployments", "delete statefulsets", "delete secrets", "create pods"] {
         assert!(!may(request).await, "the operator may {request}");
     }
 }

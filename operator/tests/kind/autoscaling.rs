@@ -1,25 +1,35 @@
 use std::time::Duration;
 
-use lapin::options::{BasicAckOptions, BasicGetOptions};
+use lapin::options::{BasicAckOptions, BasicConsumeOptions, BasicGetOptions};
 use lapin::types::FieldTable;
 
+use crate::billing::Billing;
 use crate::broker::Broker;
 use crate::namespace::Namespace;
 
-/// Its pods are never scheduled: only the count matters here, and the test does the consuming.
-const WORKERS: &str = "
+/// Two pods that are never scheduled: only the count matters, and the test does the consuming.
+pub fn workers(kind: &str, name: &str) -> String {
+    format!(
+        "
 apiVersion: apps/v1
-kind: StatefulSet
-metadata: {name: workers}
+kind: {kind}
+metadata: {{name: {name}}}
 spec:
   replicas: 2
-  selector: {matchLabels: {app: workers}}
+  selector: {{matchLabels: {{app: workers}}}}
   template:
-    metadata: {labels: {app: workers}}
+    metadata: {{labels: {{app: workers}}}}
     spec:
-      nodeSelector: {leveret.dev/no-such-node: ''}
-      containers: [{name: worker, image: 'orders-worker:dev'}]
-";
+      nodeSelector: {{leveret.dev/no-such-node: ''}}
+      securityContext: {{runAsNonRoot: true, seccompProfile: {{type: RuntimeDefault}}}}
+      containers:
+        - name: worker
+          image: orders-worker:dev
+          securityContext: {{allowPrivilegeEscalation: false, capabilities: {{drop: [ALL]}}}}
+"
+    )
+}
+
 const HPA: &str = "
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
@@ -41,7 +51,7 @@ async fn the_count_follows_ready_and_unacked_messages_and_holds_while_they_are_u
     };
     namespace.put("Autoscaler", "jobs", SPEC).await;
     namespace.reaches("lva/jobs", "TargetNotFound").await;
-    namespace.apply(WORKERS).await;
+    namespace.apply(&workers("StatefulSet", "workers")).await;
     assert!(namespace.reaches("lva/jobs", "ClusterNotFound").await.starts_with("holding 2 replicas"));
     namespace.put("Cluster", "shop", "").await;
     namespace.reaches("lva/jobs", "QueueNotFound").await;
@@ -72,12 +82,34 @@ async fn the_count_follows_ready_and_unacked_messages_and_holds_while_they_are_u
 
     namespace.kubectl(&["scale", "statefulset/workers", "--replicas", "3"]).await;
     replicas("0").await;
+
+    let automatic = BasicConsumeOptions { no_ack: true, ..BasicConsumeOptions::default() };
+    let _consumer = broker
+        .channel
+        .basic_consume("jobs".into(), "".into(), automatic, FieldTable::default())
+        .await
+        .unwrap();
+    assert!(namespace.reaches("lva/jobs", "JobsUnseen").await.contains("automatic acks"));
+}
+
+#[tokio::test]
+async fn scaling_in_takes_the_idle_workers_and_spares_the_one_with_a_long_job() {
+    let namespace = Namespace::new("draining").await;
+    let billing = Billing::start(&namespace, 1).await;
+    // Left to itself, Kubernetes would take the newest pod, which is the one that gets the long job.
+    billing.order(&[12_000, 12_000]).await;
+    billing.has_in_hand(2).await;
+    billing.order(&[600_000]).await;
+    namespace.event("billing", "ScaledDown").await;
+    namespace.becomes("deployment/billing", "{.spec.replicas} {.status.replicas}", "1 1").await;
+    billing.has_in_hand(1).await;
+    assert_eq!(billing.interrupted().await, 0);
 }
 
 #[tokio::test]
 async fn an_autoscaler_stands_down_while_another_scaler_has_its_target() {
     let namespace = Namespace::new("rivals").await;
-    namespace.apply(WORKERS).await;
+    namespace.apply(&workers("StatefulSet", "workers")).await;
     namespace.put("Autoscaler", "first", SPEC).await;
     namespace.put("Autoscaler", "second", &format!("{SPEC}, minReplicas: 3")).await;
     assert!(namespace.reaches("lva/second", "TargetTaken").await.contains("older Autoscaler first"));

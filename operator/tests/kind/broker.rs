@@ -1,16 +1,64 @@
 //! The Cluster `shop` as its clients see it, through port-forwards.
 
 use std::process::Stdio;
+use std::time::Duration;
 
+use anyhow::Context;
 use lapin::options::{BasicGetOptions, BasicPublishOptions, ConfirmSelectOptions, QueueDeclareOptions};
 use lapin::types::FieldTable;
 use lapin::{BasicProperties, Channel, Confirmation, Connection, ConnectionProperties};
-use leveret_api::{Client, Error, QueueInfo, RefusalKind};
+use leveret_api::{Client, Error, Method, QueueInfo, RefusalKind};
+use rand::seq::IteratorRandom;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::commands::until;
+use crate::commands::{attempt, until};
 use crate::namespace::Namespace;
+
+/// One AMQP channel with confirms. It lasts as long as the pod does.
+pub struct Publisher {
+    channel: Channel,
+    connection: Connection,
+    _forward: Child,
+}
+
+impl Publisher {
+    /// `uri` is as a Secret holds it, and `namespace` is the Cluster's.
+    pub async fn connect(namespace: &str, uri: &str) -> anyhow::Result<Self> {
+        let ready = "jsonpath={.items[*].endpoints[?(@.conditions.ready==true)].targetRef.name}";
+        let arguments = [
+            "--namespace",
+            namespace,
+            "get",
+            "endpointslices",
+            "--selector",
+            "kubernetes.io/service-name=shop",
+            "--output",
+            ready,
+        ];
+        let pods = attempt("kubectl", &arguments, "").await.map_err(anyhow::Error::msg)?;
+        let pod = pods.split_whitespace().choose(&mut rand::rng()).context("no broker is ready")?;
+        Self::connect_to(namespace, &format!("pod/{pod}"), uri).await
+    }
+
+    async fn connect_to(namespace: &str, target: &str, uri: &str) -> anyhow::Result<Self> {
+        let (forward, address) = forward(namespace, target, 5672).await?;
+        let uri = uri.replace(&format!("shop.{namespace}.svc:5672"), &address);
+        let connection = Connection::connect(&uri, ConnectionProperties::default()).await?;
+        let channel = connection.create_channel().await?;
+        channel.confirm_select(ConfirmSelectOptions::default()).await?;
+        Ok(Self { channel, connection, _forward: forward })
+    }
+
+    /// Whether the persistent message reached a queue and was confirmed.
+    pub async fn publish(&self, exchange: &str, key: &str, body: &str) -> lapin::Result<bool> {
+        let options = BasicPublishOptions { mandatory: true, ..BasicPublishOptions::default() };
+        let persistent = BasicProperties::default().with_delivery_mode(2);
+        let confirm =
+            self.channel.basic_publish(exchange.into(), key.into(), options, body.as_bytes(), persistent);
+        Ok(matches!(confirm.await?.await?, Confirmation::Ack(None)))
+    }
+}
 
 /// Lasts as long as the pod does.
 pub struct Broker {
@@ -19,38 +67,38 @@ pub struct Broker {
     /// As the administrator.
     pub api: Client,
     pub api_address: String,
-    connection: Connection,
-    _forwards: [Child; 2],
+    publisher: Publisher,
+    _forward: Child,
 }
 
 impl Broker {
     pub async fn connect(namespace: &Namespace) -> Self {
-        let (amqp_forward, amqp) = forward(namespace, 5672).await;
-        let (http_forward, http) = forward(namespace, 15672).await;
-        let in_cluster = format!("shop.{}.svc:5672", namespace.name);
-        let uri = namespace.secret("shop-default-user", "uri").await.replace(&in_cluster, &amqp);
-        let connection = Connection::connect(&uri, ConnectionProperties::default()).await.unwrap();
-        let channel = connection.create_channel().await.unwrap();
-        channel.confirm_select(ConfirmSelectOptions::default()).await.unwrap();
+        Self::connect_to(namespace, "pod/shop-0").await
+    }
 
-        let api_address = format!("http://{http}");
-        let username = namespace.secret("shop-admin", "username").await;
-        let api =
-            Client::new(&api_address, &username, &namespace.secret("shop-admin", "password").await).unwrap();
-        Self { channel, api, api_address, connection, _forwards: [amqp_forward, http_forward] }
+    pub async fn connect_to(namespace: &Namespace, target: &str) -> Self {
+        let (uri, password) = tokio::join!(
+            namespace.secret("shop-default-user", "uri"),
+            namespace.secret("shop-admin", "password")
+        );
+        let publisher = Publisher::connect_to(&namespace.name, target, &uri).await.unwrap();
+        let (forward, address) = forward(&namespace.name, target, 15672).await.unwrap();
+        let api_address = format!("http://{address}");
+        let api = Client::new(&api_address, "admin", &password).unwrap();
+        Self { channel: publisher.channel.clone(), api, api_address, publisher, _forward: forward }
+    }
+
+    /// A route under `/api`, unless it finds nothing.
+    pub async fn get(&self, path: &[&str]) -> Option<serde_json::Value> {
+        found(self.api.call(Method::GET, path, &[], None, Duration::from_secs(20)).await)
     }
 
     pub async fn declare(&self, queue: &str, arguments: FieldTable) {
         self.channel.queue_declare(queue.into(), QueueDeclareOptions::durable(), arguments).await.unwrap();
     }
 
-    /// Whether the persistent message reached a queue and was confirmed.
     pub async fn publish(&self, exchange: &str, key: &str, body: &str) -> bool {
-        let options = BasicPublishOptions { mandatory: true, ..BasicPublishOptions::default() };
-        let persistent = BasicProperties::default().with_delivery_mode(2);
-        let confirm =
-            self.channel.basic_publish(exchange.into(), key.into(), options, body.as_bytes(), persistent);
-        matches!(confirm.await.unwrap().await.unwrap(), Confirmation::Ack(None))
+        self.publisher.publish(exchange, key, body).await.unwrap()
     }
 
     /// Publishes the numbers below `count`.
@@ -72,10 +120,7 @@ impl Broker {
     }
 
     pub async fn queue(&self, name: &str) -> Option<QueueInfo> {
-        match self.api.queue("/", name).await {
-            Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => None,
-            found => Some(found.unwrap()),
-        }
+        found(self.api.queue("/", name).await)
     }
 
     pub async fn holds(&self, queue: &str, messages: u64) {
@@ -85,7 +130,7 @@ impl Broker {
 
     /// A failed passive declare closes its channel, so each gets its own.
     pub async fn has_exchange(&self, name: &str) -> bool {
-        let channel = self.connection.create_channel().await.unwrap();
+        let channel = self.publisher.connection.create_channel().await.unwrap();
         let passive = lapin::options::ExchangeDeclareOptions { passive: true, ..Default::default() };
         channel
             .exchange_declare(name.into(), lapin::ExchangeKind::Direct, passive, FieldTable::default())
@@ -94,10 +139,18 @@ impl Broker {
     }
 }
 
+fn found<T>(answer: Result<T, Error>) -> Option<T> {
+    match answer {
+        Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => None,
+        found => Some(found.unwrap()),
+    }
+}
+
 /// The process, and the local address that it listens on.
-async fn forward(namespace: &Namespace, port: u16) -> (Child, String) {
+pub async fn forward(namespace: &str, target: &str, port: u16) -> anyhow::Result<(Child, String)> {
     let mut child = Command::new("kubectl")
-        .args(["--namespace", &namespace.name, "port-forward", "--address", "127.0.0.1", "service/shop"])
+        .args(["--namespace", namespace, "port-forward", "--address", "127.0.0.1", target])
+        .stderr(Stdio::null())
         .arg(format!(":{port}"))
         .stdout(Stdio::piped())
         .kill_on_drop(true)
@@ -106,6 +159,6 @@ async fn forward(namespace: &Namespace, port: u16) -> (Child, String) {
     let mut line = String::new();
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).await.unwrap();
     // "Forwarding from 127.0.0.1:40123 -> 5672"
-    let address = line.split(' ').nth(2).expect("the port-forward failed").to_owned();
-    (child, address)
+    let address = line.split(' ').nth(2).context("the port-forward failed")?.to_owned();
+    Ok((child, address))
 }

@@ -1,8 +1,6 @@
 use leveret_api::{Client, Error, RefusalKind};
-use leveret_crds::MAX_REPLICAS;
 
 use crate::broker::Broker;
-use crate::commands::until;
 use crate::namespace::Namespace;
 
 #[tokio::test]
@@ -12,7 +10,8 @@ async fn messages_outlive_their_pod_and_their_cluster() {
     namespace.all_ready().await;
     Broker::connect(&namespace).await.fill("billing", 50).await;
 
-    namespace.restart_broker().await;
+    namespace.kubectl(&["delete", "pod/shop-0"]).await;
+    namespace.brokers_ready(1).await;
     Broker::connect(&namespace).await.holds("billing", 50).await;
 
     let password = namespace.secret("shop-default-user", "password").await;
@@ -35,12 +34,10 @@ async fn a_broker_that_returns_with_an_empty_disk_gets_its_user_and_topology_bac
     namespace.all_ready().await;
     Broker::connect(&namespace).await.fill("billing", 1).await;
 
-    let claim = namespace.get("pvc/data-shop-0", "{.metadata.uid}").await;
-    namespace.kubectl(&["delete", "pvc/data-shop-0", "--wait=false"]).await;
-    namespace.kubectl(&["delete", "pod/shop-0"]).await;
-    let look = async || namespace.get("pvc/data-shop-0", "{.metadata.uid}").await;
-    until("a new claim", look, |uid| !uid.is_empty() && *uid != claim).await;
-    namespace.becomes("pod/shop-0", "{.status.containerStatuses[0].ready}", "true").await;
+    namespace.wipe_broker(0).await;
+    namespace.event("shop", "Refounded").await;
+    namespace.event("billing", "Restored").await;
+    namespace.brokers_ready(1).await;
     namespace.all_ready().await;
 
     let broker = Broker::connect(&namespace).await;
@@ -66,9 +63,8 @@ async fn a_cluster_leaves_alone_what_is_not_its_own_and_mends_what_is() {
     namespace.becomes("service/shop-nodes", "{.spec.publishNotReadyAddresses}", "true").await;
     assert_eq!(namespace.get("service/shop", "{.metadata.labels.team}").await, "payments");
 
-    let too_many = (MAX_REPLICAS + 2).to_string();
-    let complaint = namespace.attempt(&["scale", "lvc/shop", "--replicas", &too_many], "").await.unwrap_err();
-    assert!(complaint.contains("supports no more replicas"), "{complaint}");
+    let complaint = namespace.attempt(&["scale", "lvc/shop", "--replicas", "2"], "").await.unwrap_err();
+    assert!(complaint.contains("must be odd"), "{complaint}");
 
     let broker = Broker::connect(&namespace).await;
     let password = namespace.secret("shop-default-user", "password").await;

@@ -54,7 +54,7 @@ async fn an_object_lives_while_either_of_two_resources_does() {
         namespace.put("Queue", name, &queue(limit)).await;
         namespace.put("Binding", name, "source: amq.fanout, destination: billing").await;
     }
-    assert!(namespace.reaches("lvq/second", "Conflict").await.contains("older Queue first"));
+    assert!(namespace.reaches("lvq/second", "Conflict").await.contains("/first describes"));
     namespace.reaches("lvb/second", "Bound").await;
     let broker = Broker::connect(&namespace).await;
     broker.fill("billing", 1).await;

@@ -3,14 +3,18 @@
 //! Each test has a `namespace` of its own, at the restricted Pod Security level. It acts as a user does:
 //! through kubectl and helm (`commands`), and through AMQP and the HTTP API (`broker`).
 
+mod billing;
 mod broker;
 mod commands;
 mod namespace;
+mod operator;
+mod traffic;
 
 mod admission;
 mod autoscaling;
 mod cluster;
 mod deletion;
-mod orders;
+mod long;
+mod replication;
+mod tenants;
 mod topology;
-mod uninstall;

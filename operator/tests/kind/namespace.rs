@@ -36,7 +36,7 @@ impl Namespace {
         namespace
     }
 
-    /// For a test that holds `operator_to_itself`.
+    /// For a test that holds `operator_to_itself`, or another namespace.
     pub async fn beside_no_other(purpose: &str) -> Self {
         // Without the chart, kubectl may be pointed at any cluster at all.
         chart();
@@ -111,11 +111,34 @@ impl Namespace {
         String::from_utf8(STANDARD.decode(encoded).unwrap()).unwrap()
     }
 
-    /// Deletes the broker's pod, and waits for its successor.
-    pub async fn restart_broker(&self) {
-        self.kubectl(&["delete", "pod", "shop-0"]).await;
-        self.becomes("pod/shop-0", "{.status.containerStatuses[0].ready}", "true").await;
+    /// Waits for exactly this many brokers, all ready, and for the Cluster to say so.
+    pub async fn brokers_ready(&self, count: usize) {
+        let pods = "{range .items[*]}{.metadata.deletionTimestamp}{.status.conditions[?(@.type=='Ready')].status} {end}";
+        let look = async || {
+            let brokers = [
+                "get",
+                "pods",
+                "--selector",
+                "leveret.dev/cluster=shop",
+                "--output",
+                &format!("jsonpath={pods}"),
+            ];
+            let status = self.get("lvc/shop", "{.status.readyReplicas} {.status.conditions[0].reason}").await;
+            self.kubectl(&brokers).await + &status
+        };
+        let expected = format!("{}{count} Available", "True ".repeat(count));
+        until(&format!("{count} ready brokers"), look, |seen| *seen == expected).await;
         self.reaches("lvc/shop", "Available").await;
+    }
+
+    /// Returns once the broker has a new claim.
+    pub async fn wipe_broker(&self, ordinal: u8) {
+        let (claim, pod) = (format!("pvc/data-shop-{ordinal}"), format!("pod/shop-{ordinal}"));
+        let look = async || self.get(&claim, "{.metadata.uid}").await;
+        let before = look().await;
+        self.kubectl(&["delete", &claim, "--wait=false"]).await;
+        self.kubectl(&["delete", &pod]).await;
+        until("a new claim", look, |uid| !uid.is_empty() && *uid != before).await;
     }
 
     /// Returns once the namespace is gone, so it fails if anything hangs it.
@@ -133,7 +156,11 @@ impl Drop for Namespace {
             output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
         };
         if std::thread::panicking() {
-            for view in [&["get", "leveret,pods"][..], &["events"], &["logs", "shop-0", "--tail", "40"]] {
+            for view in [
+                &["get", "leveret,pods"][..],
+                &["events"],
+                &["logs", "--selector", "leveret.dev/cluster", "--prefix", "--tail", "30"],
+            ] {
                 println!("{}", kubectl(view));
             }
         }

@@ -91,8 +91,23 @@ async fn bindings_follow_edits_and_drift_is_mended() {
         .unwrap();
     until("the binding to return", routed, |routed| *routed).await;
     broker.channel.queue_delete(QUEUE.into(), QueueDeleteOptions::default()).await.unwrap();
+    let deleted = std::time::Instant::now();
     until("the queue and its binding to return", routed, |routed| *routed).await;
     broker.holds(QUEUE, 1).await;
+    println!("drift was mended in {:.0?}", deleted.elapsed());
+
+    namespace.kubectl(&["annotate", "lvq/billing", "leveret.dev/paused=true"]).await;
+    namespace.kubectl(&["wait", "lvq/billing", "--for", "condition=Paused"]).await;
+    broker.channel.queue_delete(QUEUE.into(), QueueDeleteOptions::default()).await.unwrap();
+    namespace.reaches("lvb/billing", "NotFound").await;
+    namespace.kubectl(&["annotate", "lvq/billing", "leveret.dev/paused-"]).await;
+    until("the queue to return", routed, |routed| *routed).await;
+
+    namespace.put("Queue", "lossy", "deadLetter: {exchange: amq.fanout}").await;
+    assert!(namespace.reaches("lvq/lossy", "DeadLettersLeadNowhere").await.ends_with("has no binding"));
+    namespace.put("Binding", "failed", &format!("source: amq.fanout, destination: '{QUEUE}'")).await;
+    namespace.reaches("lvq/lossy", "Applied").await;
+    namespace.becomes("lvq/billing", "{.status.counts.messages}", "1").await;
 
     namespace.put("Queue", "staged", "vhost: staging").await;
     namespace.reaches("lvq/staged", "NotFound").await;

@@ -12,7 +12,7 @@ pub async fn burst(uri: &str, count: u32) -> anyhow::Result<()> {
     let options = BasicPublishOptions { mandatory: true, ..BasicPublishOptions::default() };
     let mut confirms = Vec::new();
     for order in 1..=count {
-        let cents = if order % 100 == 0 { String::new() } else { (500 + order % 100).to_string() };
+        let cents = if order % 100 == 0 { String::new() } else { (150 + order % 100).to_string() };
         let properties = BasicProperties::default()
             .with_message_id(order.to_string().into())
             .with_delivery_mode(PERSISTENT);

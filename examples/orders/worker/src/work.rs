@@ -5,26 +5,28 @@ use futures::StreamExt;
 use lapin::message::Delivery;
 use lapin::options::{BasicAckOptions, BasicConsumeOptions, BasicQosOptions, BasicRejectOptions};
 use lapin::types::FieldTable;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
-/// Stands for the call to a payment provider.
-const BILLING_TIME: Duration = Duration::from_millis(200);
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 
+/// It stops at once on SIGTERM, and needs to do no better: the Autoscaler stops only workers without a job.
 pub async fn until_stopped(uri: &str) -> anyhow::Result<()> {
     let mut stop = signal(SignalKind::terminate())?;
-    while let Err(error) = consume(uri, &mut stop).await {
-        eprintln!("connecting again after: {error:#}");
-        tokio::select! {
-            () = sleep(RECONNECT_AFTER) => {}
-            _ = stop.recv() => break,
+    let work = async {
+        while let Err(error) = consume(uri).await {
+            eprintln!("connecting again after: {error:#}");
+            sleep(RECONNECT_AFTER).await;
         }
+    };
+    tokio::select! {
+        () = work => {}
+        _ = stop.recv() => {}
     }
     Ok(())
 }
 
-async fn consume(uri: &str, stop: &mut Signal) -> anyhow::Result<()> {
+async fn consume(uri: &str) -> anyhow::Result<()> {
     let connection = crate::connect(uri).await?;
     let channel = connection.create_channel().await?;
     // One order at a time, so that the rest stay in the queue for workers that are still starting.
@@ -32,18 +34,9 @@ async fn consume(uri: &str, stop: &mut Signal) -> anyhow::Result<()> {
     let options = BasicConsumeOptions::default();
     let mut orders =
         channel.basic_consume("billing".into(), "".into(), options, FieldTable::default()).await?;
-    // The signal is heeded only between orders, so scaling down interrupts none.
     loop {
-        tokio::select! {
-            biased;
-            _ = stop.recv() => break,
-            order = orders.next() => bill(order.context("the broker cancelled the consumer")??).await?,
-        }
+        bill(orders.next().await.context("the broker cancelled the consumer")??).await?;
     }
-    if let Err(error) = connection.close(200, "stopping".into()).await {
-        eprintln!("stopping without a clean close: {error}");
-    }
-    Ok(())
 }
 
 async fn bill(order: Delivery) -> lapin::Result<()> {
@@ -52,7 +45,8 @@ async fn bill(order: Delivery) -> lapin::Result<()> {
         println!("order {id} has no amount: rejected");
         return order.reject(BasicRejectOptions { requeue: false }).await.map(drop);
     };
-    sleep(BILLING_TIME).await;
+    // Stands for the call to a payment provider, which takes a millisecond for each cent.
+    sleep(Duration::from_millis(cents)).await;
     println!("order {id}: billed {cents} cents");
     // Only now: an unacked order counts as work, and returns to the queue if this worker dies.
     order.ack(BasicAckOptions::default()).await.map(drop)

@@ -1,34 +1,28 @@
 //! Pure functions from a Cluster to its children, one file for each kind.
 
+mod container;
+mod disruption_budget;
 mod names;
-mod secret;
+mod peers;
+mod pod;
 mod service;
 mod stateful_set;
 
-use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{Secret, Service};
-use leveret_crds::Cluster;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
-pub use self::names::{Names, children_selector, labelled_parent};
-pub use self::secret::Credentials;
+pub use self::disruption_budget::disruption_budget;
+pub use self::names::{
+    AMQP, CLUSTER_SECRET_KEY, NO_ZONE, Names, ZONE_ANNOTATION, ZONE_LABEL, host, metadata,
+};
+pub use self::peers::peers;
+pub use self::service::{client_service, headless_service};
+pub use self::stateful_set::stateful_set;
 
 /// What a Cluster's children depend on besides its spec.
 pub struct Inputs {
     pub image: String,
-    pub admin: Credentials,
-    pub default_user: Credentials,
-}
-
-pub struct Children {
-    pub secrets: [Secret; 2],
-    pub services: [Service; 2],
-    pub stateful_set: StatefulSet,
-}
-
-pub fn children(cluster: &Cluster, inputs: &Inputs) -> Children {
-    Children {
-        secrets: [secret::admin(cluster, &inputs.admin), secret::default_user(cluster, &inputs.default_user)],
-        services: [service::client(cluster), service::headless(cluster)],
-        stateful_set: stateful_set::build(cluster, &inputs.image),
-    }
+    /// It lags the spec during a shrink.
+    pub replicas: i32,
+    /// The size that the StatefulSet was made with.
+    pub claim_size: Option<Quantity>,
 }

@@ -17,7 +17,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* What the operator's pod and the uninstall Job's pod have in common. */}}
+{{/* What the pods of the operator and of its Jobs have in common. */}}
 {{- define "leveret.pod" -}}
 enableServiceLinks: false
 securityContext:
@@ -25,6 +25,7 @@ securityContext:
   runAsUser: 65532
   runAsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
+imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
 nodeSelector: {{ toJson .Values.nodeSelector }}
 tolerations: {{ toJson .Values.tolerations }}
 {{- end }}
@@ -40,4 +41,23 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
+{{- end }}
+
+{{/* Gives the ServiceAccount .name these .rules, in .namespace or else everywhere. */}}
+{{- define "leveret.rights" -}}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" -}}
+{{- $metadata := merge (dict "name" (.role | default .name)) .metadata -}}
+{{- if .namespace }}{{ $_ := set $metadata "namespace" .namespace }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata: {{- toYaml $metadata | nindent 2 }}
+rules: {{- .rules | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- toYaml $metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $metadata.name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ .name }}, namespace: {{ .root.Release.Namespace | quote }}}
 {{- end }}

@@ -1,0 +1,150 @@
+//! Takes the next step of a resize or a rollout, and says where the Cluster stands.
+
+use std::time::Duration;
+
+use k8s_openapi::api::apps::v1::StatefulSet;
+use kube::runtime::events::EventType;
+use leveret_api::{Client, ClusterInfo, Method};
+use leveret_crds::Cluster;
+
+use super::build::Names;
+use super::children::Existing;
+use super::pods::BrokerPod;
+use super::resize::{self, Plan, Removal};
+use super::rollout::{self, Rollout};
+use crate::context::Context;
+use crate::controller::Reconciler;
+use crate::link::CALL_TIMEOUT;
+use crate::verdict::{Step, Verdict};
+use crate::{child, report};
+
+/// The watch does not tell of membership, so a procedure under way asks.
+const ASK_EVERY: Duration = Duration::from_secs(1);
+
+/// Ok only if the Cluster is ready.
+pub async fn advance(
+    cluster: &mut Cluster,
+    set: &StatefulSet,
+    existing: &Existing,
+    plan: Plan,
+    brokers: Result<(Client, ClusterInfo), String>,
+    context: &Context,
+) -> Step<Verdict> {
+    let observed = set.status.as_ref().filter(|status| status.observed_generation == set.metadata.generation);
+    let Some(revision) = observed.and_then(|status| status.update_revision.as_ref()) else {
+        return Err(Verdict::waiting("Updating", "Kubernetes has yet to take up the StatefulSet"));
+    };
+    let rollout = rollout::next(&existing.pods, plan.replicas, revision);
+    // Ahead of a shrink, which may be waiting for this very pod.
+    if let Rollout::Replace(pod) = rollout {
+        let guard = brokers.as_ref().ok().filter(|(_, info)| pod.is_running && is_member(pod.name(), info));
+        return Err(restart(cluster, pod, guard.map(|(broker, _)| broker), context).await?);
+    }
+    if let (Ok((broker, info)), Some(step)) = (&brokers, plan.step) {
+        return Err(remove(cluster, step, existing, broker, info, context).await?.again_in(ASK_EVERY));
+    }
+    let info = match (brokers, rollout) {
+        (Err(_), Rollout::Wait(verdict)) => return Err(verdict.retry()),
+        (_, Rollout::Wait(verdict)) => return Err(verdict),
+        (Err(cause), _) => return Err(Verdict::waiting("Connecting", cause).retry()),
+        (Ok((broker, _)), Rollout::Restart(pod)) => {
+            return Err(restart(cluster, pod, Some(&broker), context).await?);
+        }
+        (Ok((_, info)), _) => info,
+    };
+    let (wanted, voting) =
+        (cluster.spec.replicas, info.members.iter().filter(|one| one.voter && one.reachable).count());
+    if voting != wanted as usize || info.members.len() != voting {
+        return Err(
+            Verdict::waiting("Joining", format!("{voting} of {wanted} brokers vote")).again_in(ASK_EVERY)
+        );
+    }
+    Ok(Verdict::ready("Available", format!("{wanted} of {wanted} brokers are ready")))
+}
+
+fn is_member(name: &str, info: &ClusterInfo) -> bool {
+    info.members.iter().any(|member| member.name == name)
+}
+
+async fn restart(
+    cluster: &Cluster,
+    pod: &BrokerPod,
+    guard: Option<&Client>,
+    context: &Context,
+) -> Step<Verdict> {
+    let name = pod.name();
+    if let Some(broker) = guard
+        && let Some(objection) =
+            broker.objection_to_stopping(name).await.map_err(|error| Verdict::from(error).retry())?
+    {
+        return Ok(Verdict::waiting(
+            "RestartBlocked",
+            format!("pod {name} may not restart yet: {objection}"),
+        )
+        .again_in(ASK_EVERY));
+    }
+    child::delete(&pod.pod, context).await?;
+    let note = format!("restarting pod {name} with the latest settings");
+    report::event(cluster, EventType::Normal, "Restarting", &note, context).await;
+    Ok(Verdict::waiting("Updating", note))
+}
+
+async fn remove(
+    cluster: &mut Cluster,
+    step: Removal,
+    existing: &Existing,
+    broker: &Client,
+    info: &ClusterInfo,
+    context: &Context,
+) -> Step<Verdict> {
+    let (Removal::Begin(ordinal)
+    | Removal::Retire(ordinal)
+    | Removal::AwaitPod(ordinal)
+    | Removal::DeleteClaim(ordinal)
+    | Removal::End(ordinal)) = step;
+    let name = Names::of(cluster).pod(ordinal);
+    let doing = match step {
+        Removal::Begin(_) => {
+            if is_member(&name, info) {
+                let queues = broker.call(Method::GET, &["queues"], &[], None, CALL_TIMEOUT).await?;
+                let queues: Vec<_> = serde_json::from_value(queues).map_err(leveret_api::Error::from)?;
+                if let Some((reason, message)) =
+                    resize::obstacle(&name, cluster.spec.replicas, &info.members, &queues)
+                {
+                    return Err(Verdict::waiting(reason, message).retry());
+                }
+            }
+            cluster.status_or_default().retiring = Some(ordinal);
+            "is about to retire"
+        }
+        Removal::Retire(_) => {
+            broker.retire(&name).await.map_err(|error| Verdict::from(error).retry())?;
+            match info.members.iter().any(|member| member.name == name && !member.reachable) {
+                true => "is down, and its classic queues can move only once it is back",
+                false => "is handing its queues to the others",
+            }
+        }
+        Removal::AwaitPod(_) => "is retired, and its pod is stopping",
+        Removal::DeleteClaim(_) => {
+            for claim in existing.claims.iter().filter(|claim| claim.ordinal == ordinal) {
+                child::delete(&claim.claim, context).await?;
+            }
+            "is retired, and its emptied claim is being deleted"
+        }
+        Removal::End(_) => {
+            cluster.status_or_default().retiring = None;
+            if !is_member(&name, info) {
+                report::event(
+                    cluster,
+                    EventType::Normal,
+                    "Retired",
+                    &format!("{name} has left, with its data moved"),
+                    context,
+                )
+                .await;
+            }
+            "is dealt with"
+        }
+    };
+    Ok(Verdict::waiting("Shrinking", format!("{name} {doing}")))
+}

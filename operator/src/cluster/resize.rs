@@ -1,0 +1,257 @@
+//! How many pods there should be now, and the next step of a shrink. It does no I/O.
+//!
+//! Brokers leave one at a time, highest ordinal first: retired, then its pod, then its claim. The ordinal is
+//! in the Cluster's status throughout, so a removal that has begun ends even if the spec changes back.
+
+use leveret_api::{ClusterInfo, Member};
+use leveret_crds::Cluster;
+use serde::Deserialize;
+
+use super::children::Existing;
+use crate::pod;
+
+#[derive(Default)]
+pub struct Seen<'a> {
+    wanted: i32,
+    /// The StatefulSet's count.
+    current: Option<i32>,
+    retiring: Option<i32>,
+    is_founded: bool,
+    /// None while the brokers do not answer.
+    members: Option<&'a [Member]>,
+    pods: Vec<i32>,
+    /// Ordinals, and whether each claim has a volume.
+    claims: Vec<(i32, bool)>,
+}
+
+impl<'a> Seen<'a> {
+    pub fn of(cluster: &Cluster, existing: &Existing, info: Option<&'a ClusterInfo>) -> Self {
+        let status = cluster.status.as_ref();
+        Self {
+            wanted: cluster.spec.replicas,
+            current: existing.stateful_set.as_ref().and_then(|set| set.spec.as_ref()?.replicas),
+            retiring: status.and_then(|status| status.retiring),
+            is_founded: status.is_some_and(|status| status.cluster_id.is_some()),
+            members: info.map(|info| &*info.members).filter(|members| !members.is_empty()),
+            pods: existing.pods.iter().map(|pod| pod.ordinal).collect(),
+            claims: existing.claims.iter().map(|claim| (claim.ordinal, claim.is_bound())).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Plan {
+    pub replicas: i32,
+    pub step: Option<Removal>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Removal {
+    Begin(i32),
+    Retire(i32),
+    AwaitPod(i32),
+    DeleteClaim(i32),
+    End(i32),
+}
+
+pub fn plan(seen: &Seen) -> Plan {
+    let above = |ordinals: &mut dyn Iterator<Item = i32>| ordinals.max().map_or(0, |highest| highest + 1);
+    let Some(members) = seen.members else {
+        // Kept volumes may all be needed for a majority.
+        let kept =
+            above(&mut seen.claims.iter().filter(|(_, is_bound)| *is_bound).map(|&(ordinal, _)| ordinal));
+        let running = seen.current.filter(|&current| seen.is_founded && current >= kept.min(seen.wanted));
+        return Plan { replicas: running.unwrap_or(seen.wanted.max(kept)), step: None };
+    };
+    // No member is ever left without a pod.
+    let needed = above(&mut members.iter().filter_map(|member| pod::ordinal(&member.name)));
+    let Some(leaving) = seen.retiring else {
+        let replicas = seen.wanted.max(needed).max(seen.current.unwrap_or(0));
+        return Plan { replicas, step: (replicas > seen.wanted).then_some(Removal::Begin(replicas - 1)) };
+    };
+    let step = if needed > leaving + 1 {
+        Removal::End(leaving)
+    } else if needed > leaving {
+        Removal::Retire(leaving)
+    } else if seen.pods.contains(&leaving) || seen.current.is_some_and(|current| current > leaving) {
+        Removal::AwaitPod(leaving)
+    } else if seen.claims.iter().any(|&(ordinal, _)| ordinal == leaving) {
+        Removal::DeleteClaim(leaving)
+    } else {
+        Removal::End(leaving)
+    };
+    Plan { replicas: needed.max(leaving), step: Some(step) }
+}
+
+/// A queue, as the broker lists it.
+#[derive(Deserialize)]
+pub struct Holding {
+    #[serde(default)]
+    message_bytes: Option<u64>,
+    node: Option<String>,
+    #[serde(default)]
+    members: Vec<String>,
+}
+
+/// Why the data of the broker `leaving` cannot move to the brokers that stay.
+pub fn obstacle(
+    leaving: &str,
+    wanted: i32,
+    members: &[Member],
+    queues: &[Holding],
+) -> Option<(&'static str, String)> {
+    let stays = |name: &str| pod::ordinal(name).is_some_and(|ordinal| ordinal < wanted);
+    let mut room = Vec::new();
+    for member in members.iter().filter(|member| stays(&member.name)) {
+        let Some(report) = member.report.as_ref().filter(|_| member.voter) else {
+            return Some((
+                "ShrinkWaits",
+                format!("{leaving} stays until {} is up to take its data", member.name),
+            ));
+        };
+        room.push(report.disk_free_bytes.saturating_sub(report.disk_limit_bytes));
+    }
+    // A queue needs new copies where too few of its members stay.
+    let copies = |queue: &Holding| {
+        let holders: Vec<_> = if queue.members.is_empty() {
+            queue.node.iter().collect()
+        } else {
+            queue.members.iter().collect()
+        };
+        holders.len().min(room.len()).saturating_sub(holders.iter().filter(|name| stays(name)).count()) as u64
+    };
+    let moving = queues
+        .iter()
+        .map(|queue| (queue.message_bytes.unwrap_or(0), copies(queue)))
+        .filter(|&(_, copies)| copies > 0);
+    let (total, largest) =
+        moving.fold((0, 0), |(total, largest), (bytes, copies)| (total + bytes * copies, bytes.max(largest)));
+    let fits = total <= room.iter().sum() && largest <= room.iter().copied().max().unwrap_or(0);
+    // Rounded, so that traffic does not rewrite the status with each message.
+    let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20);
+    (!fits).then(|| {
+        let (total, room) = (mebibytes(total), mebibytes(room.iter().sum()));
+        let message = format!(
+            "{leaving} stays, for {total} MiB must move and do not fit on the remaining disks ({room} MiB free in all): \
+             grow storage.size, or let the queues drain"
+        );
+        ("ShrinkDoesNotFit", message)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use leveret_api::MemberReport;
+
+    use super::*;
+    use crate::fixture::parse;
+
+    fn members(count: i32) -> Vec<Member> {
+        let report =
+            MemberReport { disk_free_bytes: 11 << 20, disk_limit_bytes: 1 << 20, ..MemberReport::default() };
+        let member = |ordinal| Member {
+            name: format!("shop-{ordinal}"),
+            voter: true,
+            report: Some(report.clone()),
+            ..Member::default()
+        };
+        (0..count).map(member).collect()
+    }
+
+    /// Kubernetes and brokers that do as they are told, one thing for each pass.
+    #[derive(Clone, Debug, PartialEq)]
+    struct World {
+        members: i32,
+        set: i32,
+        pods: i32,
+        claims: i32,
+        retiring: Option<i32>,
+    }
+
+    impl World {
+        fn of(size: i32) -> Self {
+            Self { members: size, set: size, pods: size, claims: size, retiring: None }
+        }
+
+        /// With `dies`, the operator writes the StatefulSet and gets no further.
+        fn pass(&mut self, wanted: i32, dies: bool) {
+            let plan = plan(&Seen {
+                wanted,
+                current: Some(self.set),
+                retiring: self.retiring,
+                is_founded: true,
+                members: Some(&members(self.members)),
+                pods: (0..self.pods).collect(),
+                claims: (0..self.claims).map(|ordinal| (ordinal, true)).collect(),
+            });
+            self.pods = self.set;
+            self.claims = self.claims.max(self.pods);
+            self.set = plan.replicas;
+            match plan.step.filter(|_| !dies) {
+                Some(Removal::Begin(ordinal)) => self.retiring = Some(ordinal),
+                Some(Removal::Retire(ordinal)) => self.members = ordinal,
+                Some(Removal::DeleteClaim(ordinal)) => self.claims = ordinal,
+                Some(Removal::End(_)) => self.retiring = None,
+                None if self.retiring.is_none() => self.members = self.members.max(self.pods.min(self.set)),
+                None | Some(Removal::AwaitPod(_)) => {}
+            }
+            assert!(self.members <= self.set, "a member lost its pod: {self:?}");
+            assert!(self.pods <= self.claims && self.members <= self.claims, "a claim in use went: {self:?}");
+        }
+    }
+
+    #[test]
+    fn any_resize_ends_well_wherever_the_operator_dies_and_whenever_the_spec_changes_again() {
+        let sizes = [1, 3, 5];
+        for (from, first, last) in
+            sizes.into_iter().flat_map(|a| sizes.into_iter().flat_map(move |b| sizes.map(|c| (a, b, c))))
+        {
+            for (change_at, die_every) in (0..25).flat_map(|at| [2, 3, 100].map(|every| (at, every))) {
+                let mut world = World::of(from);
+                for pass in 1..120 {
+                    world.pass(if pass <= change_at { first } else { last }, pass % die_every == 0);
+                }
+                assert_eq!(world, World::of(last), "{from}, {first}, then {last} at pass {change_at}");
+            }
+        }
+    }
+
+    #[test]
+    fn brokers_that_do_not_answer_are_neither_added_nor_removed() {
+        for wanted in [1, 5] {
+            let seen = Seen { wanted, current: Some(3), is_founded: true, ..Seen::default() };
+            assert_eq!(plan(&seen), Plan { replicas: 3, step: None });
+        }
+    }
+
+    #[test]
+    fn a_cluster_made_again_starts_a_broker_for_each_kept_volume() {
+        let seen = Seen { wanted: 1, claims: vec![(0, true), (2, true), (4, false)], ..Seen::default() };
+        assert_eq!(plan(&seen).replicas, 3);
+    }
+
+    #[test]
+    fn a_shrink_needs_room_only_for_the_copies_that_it_makes() {
+        let judge = |size, wanted, queues: &str| {
+            obstacle("shop-x", wanted, &members(size), &parse::<Vec<_>>(queues)).map(|(reason, _)| reason)
+        };
+        let replicated = "[{message_bytes: 20000000, members: [shop-0, shop-1, shop-2]}]";
+        assert_eq!(judge(3, 1, replicated), None);
+        assert_eq!(judge(3, 1, "[{message_bytes: 9000000, node: shop-2}]"), None);
+        assert_eq!(
+            judge(3, 1, "[{message_bytes: 9000000, node: shop-2}, {message_bytes: 9000000, node: shop-1}]"),
+            Some("ShrinkDoesNotFit")
+        );
+        assert_eq!(judge(5, 3, &replicated.replace("shop-2", "shop-4")), Some("ShrinkDoesNotFit"));
+    }
+
+    #[test]
+    fn a_shrink_waits_for_a_broker_that_is_to_stay() {
+        let mut members = members(3);
+        members[0].report = None;
+        assert_eq!(
+            obstacle("shop-2", 1, &members, &[]).unwrap().1,
+            "shop-2 stays until shop-0 is up to take its data"
+        );
+    }
+}

@@ -1,0 +1,193 @@
+//! A user has no owner on the broker, so a tag names the namespace that it belongs to.
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use leveret_api::{Client, Error, Method, Permissions, Refusal, RefusalKind};
+use leveret_crds::{ClusterRef, Progress, User};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::object::{Object, reconciled_as_object};
+use crate::change::{Change, Placed, full_name, name, namespace};
+use crate::context::Context;
+use crate::controller::Reconciler;
+use crate::credentials::{self, Credentials};
+use crate::link::CALL_TIMEOUT;
+use crate::verdict::{Step, Verdict};
+use crate::{child, finalizer, tenancy};
+
+/// On the Secret: the `spec.rotation` that its password was generated for.
+const ROTATION_ANNOTATION: &str = "leveret.dev/rotation";
+
+impl Placed for User {
+    fn cluster_ref(&self) -> &ClusterRef {
+        &self.spec.cluster_ref
+    }
+
+    fn vhost(&self) -> &str {
+        ""
+    }
+}
+
+impl Reconciler for User {
+    reconciled_as_object!(users);
+
+    fn progress(status: &mut Progress) -> &mut Progress {
+        status
+    }
+
+    fn interests(&self) -> Vec<Change> {
+        vec![self.topic()]
+    }
+
+    fn vhosts(&self) -> Vec<&str> {
+        self.spec.permissions.iter().map(|permission| &*permission.vhost).collect()
+    }
+
+    /// A namespace that loses a vhost loses the permissions that it had there, paused or not.
+    async fn stand_by(&self, context: &Context) -> Step<()> {
+        if !self.is_tenant()
+            || tenancy::check(self, context).is_ok()
+            || !context.cluster_exists(&self.cluster())
+        {
+            return Ok(());
+        }
+        let broker = context.broker(&self.cluster())?;
+        if is_ours(self, &broker).await? == Some(true) {
+            let granted = tenancy::granted_vhosts(self, context);
+            revoke(self, |vhost| !granted.iter().any(|one| one == vhost), &broker).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Object for User {
+    /// Each resource has a password of its own, so no two agree.
+    type Request = String;
+
+    fn given_name(&self) -> Option<&str> {
+        self.spec.name.as_deref()
+    }
+
+    fn topic(&self) -> Change {
+        Change::User(self.key())
+    }
+
+    /// Between tenants, the tag decides.
+    fn is_rival(&self, other: &Self) -> bool {
+        namespace(self) == namespace(other) || (!other.is_tenant() && finalizer::is_on(other))
+    }
+
+    fn build(&self) -> Step<String> {
+        let crosses_vhosts = self.spec.tags.iter().any(|tag| tag.crosses_vhosts());
+        tenancy::reserve(self, crosses_vhosts, "give the tags administrator and monitoring")?;
+        Ok(full_name(self))
+    }
+
+    async fn put(&mut self, _: String, broker: &Client, context: &Context) -> Step<Verdict> {
+        let user = self.broker_name();
+        if context.links.is_clusters_own_user(&self.cluster(), user) {
+            return Err(Verdict::stalled(
+                "Conflict",
+                format!("user {user:?} belongs to the Cluster: take another name"),
+            ));
+        }
+        tenancy::reserve(self, is_ours(self, broker).await? == Some(false), "take over an existing user")?;
+
+        // The Secret first, so that no crash leaves the broker with a password that is written nowhere.
+        let mut body = match &self.spec.password_hash_from {
+            Some(from) => {
+                let (hash, source) = supplied(self, &from.secret_name, "hash", context).await?;
+                let algorithm = credentials::text(source.as_ref(), "algorithm")?;
+                json!({"password_hash": hash, "hashing_algorithm": algorithm.as_deref().unwrap_or("rabbit_password_hashing_sha256")})
+            }
+            None => json!({"password": write_secret(self, context).await?.password}),
+        };
+        body["tags"] = self.spec.tags.iter().map(|tag| json!(tag)).chain([json!(owner_tag(self))]).collect();
+        // Before the password changes hands, so that it opens nothing that this resource does not list.
+        revoke(self, |vhost| !self.vhosts().contains(&vhost), broker).await?;
+        broker
+            .call(Method::PUT, &["users", user], &[], Some(body.to_string().into_bytes()), CALL_TIMEOUT)
+            .await?;
+        for granted in &self.spec.permissions {
+            let [configure, write, read] =
+                [&granted.configure, &granted.write, &granted.read].map(String::clone);
+            broker.put_permissions(&granted.vhost, user, &Permissions { configure, write, read }).await?;
+        }
+        let again_in = (self.spec.password_from.is_some() || self.spec.password_hash_from.is_some())
+            .then_some(child::LOOK_AGAIN_AFTER);
+        Ok(Verdict { again_in, ..self.applied() })
+    }
+
+    async fn delete(&self, _if_unused: bool, broker: &Client) -> Result<(), Error> {
+        if is_ours(self, broker).await? == Some(false) {
+            return Err(Error::Refused(Refusal::new(RefusalKind::NotOwner, "the user is another's")));
+        }
+        broker.delete_user(self.broker_name()).await
+    }
+}
+
+async fn write_secret(user: &User, context: &Context) -> Step<Credentials> {
+    let secret_name = format!("{}-user", name(user));
+    let existing: Option<Secret> = child::look_up(user, &secret_name, context).await?;
+    let rotation = user.spec.rotation.clone().unwrap_or_default();
+    let password = match &user.spec.password_from {
+        Some(from) => supplied(user, &from.secret_name, &from.key, context).await?.0,
+        None => {
+            let is_current =
+                |secret: &Secret| secret.annotations().get(ROTATION_ANNOTATION) == Some(&rotation);
+            credentials::kept_or_random(existing.filter(is_current).as_ref(), "password")?
+        }
+    };
+    let credentials = Credentials { username: user.broker_name().to_owned(), password };
+    let vhost = user.vhosts().first().copied().unwrap_or("/");
+    let mut secret = credentials.for_clients(child::metadata(user, secret_name), &user.cluster(), vhost);
+    secret.annotations_mut().insert(ROTATION_ANNOTATION.to_owned(), rotation);
+    child::apply(secret, context).await?;
+    Ok(credentials)
+}
+
+/// A value from a Secret that is not the operator's, and that Secret.
+async fn supplied(user: &User, secret: &str, key: &str, context: &Context) -> Step<(String, Option<Secret>)> {
+    let source = context.api::<Secret>(user).get_opt(secret).await?;
+    let missing =
+        || Verdict::waiting("PasswordNotFound", format!("there is no Secret {secret} with the key {key:?}"));
+    let value = credentials::text(source.as_ref(), key).and_then(|value| value.ok_or_else(missing));
+    Ok((value.map_err(Verdict::retry)?, source))
+}
+
+fn owner_tag(user: &User) -> String {
+    format!("namespace:{}", namespace(user))
+}
+
+/// None if the broker has no such user.
+async fn is_ours(user: &User, broker: &Client) -> Result<Option<bool>, Error> {
+    #[derive(Deserialize)]
+    struct Found {
+        tags: Vec<String>,
+    }
+    let found: Option<Found> = get(&["users", user.broker_name()], broker).await?;
+    Ok(found.map(|found| found.tags.contains(&owner_tag(user))))
+}
+
+async fn revoke(user: &User, is_unwanted: impl Fn(&str) -> bool, broker: &Client) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct Held {
+        vhost: String,
+    }
+    let held: Option<Vec<Held>> = get(&["users", user.broker_name(), "permissions"], broker).await?;
+    for Held { vhost } in held.unwrap_or_default() {
+        if is_unwanted(&vhost) {
+            broker.delete_permissions(&vhost, user.broker_name()).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn get<T: DeserializeOwned>(path: &[&str], broker: &Client) -> Result<Option<T>, Error> {
+    match broker.call(Method::GET, path, &[], None, CALL_TIMEOUT).await {
+        Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => Ok(None),
+        found => Ok(Some(serde_json::from_value(found?)?)),
+    }
+}

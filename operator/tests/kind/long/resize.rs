@@ -1,0 +1,97 @@
+use lapin::types::FieldTable;
+
+use crate::broker::Broker;
+use crate::commands::until;
+use crate::namespace::{Namespace, operator_to_itself, resource};
+use crate::operator::kill_leader;
+use crate::traffic::Traffic;
+
+const CLASSIC: [&str; 5] = ["c0", "c1", "c2", "c3", "c4"];
+
+#[tokio::test]
+async fn one_three_five_three_one_loses_nothing_although_the_operator_is_killed() {
+    let _alone = operator_to_itself().await;
+    let namespace = Namespace::beside_no_other("resize").await;
+    let resize =
+        async |replicas: &str| namespace.kubectl(&["scale", "lvc/shop", "--replicas", replicas]).await;
+    namespace.apply(&(resource("Cluster", "shop", "") + &resource("Queue", "billing", ""))).await;
+    namespace.all_ready().await;
+    let first_pod = namespace.get("pod/shop-0", "{.metadata.uid}").await;
+    let traffic = Traffic::start(&namespace, &["billing"]).await;
+
+    resize("3").await;
+    namespace.brokers_ready(3).await;
+    resize("5").await;
+    kill_leader().await;
+    namespace.brokers_ready(5).await;
+
+    // A classic queue lives where it is declared, so each broker gets one to hand over.
+    for (ordinal, queue) in CLASSIC.iter().enumerate() {
+        let broker = Broker::connect_to(&namespace, &format!("pod/shop-{ordinal}")).await;
+        let mut classic = FieldTable::default();
+        classic.insert("x-queue-type".into(), lapin::types::AMQPValue::LongString("classic".into()));
+        broker.declare(queue, classic).await;
+        assert_eq!(broker.queue(queue).await.unwrap().node, format!("shop-{ordinal}"));
+    }
+    let classic_traffic = Traffic::start(&namespace, &CLASSIC).await;
+
+    resize("3").await;
+    namespace.event("shop", "Shrinking").await;
+    kill_leader().await;
+    namespace.brokers_ready(3).await;
+    resize("1").await;
+    namespace.brokers_ready(1).await;
+
+    traffic.finish(&namespace).await;
+    classic_traffic.finish(&namespace).await;
+    assert_eq!(namespace.get("pvc", "{.items[*].metadata.name}").await, "data-shop-0");
+    assert_eq!(
+        namespace.get("pod/shop-0", "{.metadata.uid}").await,
+        first_pod,
+        "resizing restarted a broker"
+    );
+}
+
+#[tokio::test]
+async fn the_first_pod_is_refilled_after_losing_its_volume_and_the_cluster_outlives_its_resource() {
+    let namespace = Namespace::new("refill").await;
+    let cluster = resource("Cluster", "shop", "replicas: 3");
+    namespace.apply(&(cluster.clone() + &resource("Queue", "billing", ""))).await;
+    namespace.all_ready().await;
+    let id = namespace.get("lvc/shop", "{.status.clusterId}").await;
+    let traffic = Traffic::start(&namespace, &["billing"]).await;
+    for ordinal in 0..3 {
+        namespace.wipe_broker(ordinal).await;
+        namespace.brokers_ready(3).await;
+    }
+    traffic.finish(&namespace).await;
+
+    Broker::connect(&namespace).await.fill("billing", 5).await;
+    namespace.kubectl(&["delete", "lvc/shop", "--cascade=foreground"]).await;
+    namespace.put("Cluster", "shop", "").await;
+    let claims = async || namespace.get("pvc", "{.items[*].metadata.name}").await;
+    until("the kept brokers to shrink to one", claims, |claims| claims == "data-shop-0").await;
+    namespace.brokers_ready(1).await;
+    assert_eq!(namespace.get("lvc/shop", "{.status.clusterId}").await, id);
+    assert_eq!(Broker::connect(&namespace).await.drain("billing").await, [0, 1, 2, 3, 4]);
+}
+
+#[tokio::test]
+async fn volumes_grow_in_place_where_their_class_allows_it() {
+    let namespace = Namespace::with_cluster("volumes").await;
+    let pod = namespace.get("pod/shop-0", "{.metadata.uid}").await;
+    let class =
+        format!("storageclass/{}", namespace.get("pvc/data-shop-0", "{.spec.storageClassName}").await);
+    let allow = async |expansion: bool| {
+        namespace
+            .kubectl(&["patch", &class, "--patch", &format!(r#"{{"allowVolumeExpansion": {expansion}}}"#)])
+            .await
+    };
+    namespace.put("Cluster", "shop", "storage: {size: 11Gi}").await;
+    assert!(namespace.reaches("lvc/shop", "VolumeCannotGrow").await.contains("resize"));
+    allow(true).await;
+    namespace.becomes("pvc/data-shop-0", "{.spec.resources.requests.storage}", "11Gi").await;
+    allow(false).await;
+    namespace.reaches("lvc/shop", "Available").await;
+    assert_eq!(namespace.get("pod/shop-0", "{.metadata.uid}").await, pod);
+}
