@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use reqwest::{Method, RequestBuilder, Response};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{eventually, succeed};
 
@@ -32,9 +32,37 @@ impl Http {
         answer(self.request(Method::PUT, path).json(body))
     }
 
+    /// A PUT that must work.
+    #[track_caller]
+    pub fn set(&self, path: &str, body: Value) {
+        let (status, answer) = self.put(path, &body);
+        assert!(status < 300, "PUT {path} gave {status}: {answer}");
+    }
+
+    /// Gives a user the password `secret`, and these patterns for configure, write and read on `/`.
+    #[track_caller]
+    pub fn add_user(&self, name: &str, [configure, write, read]: [&str; 3]) {
+        self.set(&format!("/api/users/{name}"), json!({"password": "secret", "tags": ""}));
+        let rights = json!({"configure": configure, "write": write, "read": read});
+        self.set(&format!("/api/permissions/%2F/{name}"), rights);
+    }
+
     #[track_caller]
     pub fn post(&self, path: &str, body: &Value) -> (u16, Value) {
         answer(self.request(Method::POST, path).json(body))
+    }
+
+    #[track_caller]
+    pub fn delete(&self, path: &str) -> (u16, Value) {
+        answer(self.request(Method::DELETE, path))
+    }
+
+    /// Any request, for a test that looks at headers or does not want the body.
+    #[track_caller]
+    pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Response {
+        let request = self.request(method.parse().unwrap(), path).body(body.to_owned());
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        succeed(async { request.send().await })
     }
 
     #[track_caller]
@@ -107,12 +135,15 @@ impl Watch {
         }
     }
 
-    /// Reads up to this event, and returns those before it.
+    /// Reads up to this event, and returns those before it. Depths are compared without their totals.
     #[track_caller]
     pub fn until(&mut self, wanted: &Value) -> Vec<Value> {
         let mut before = Vec::new();
         eventually(&wanted.to_string(), || {
-            let event = self.event().expect("the watch ended");
+            let mut event = self.event().expect("the watch ended");
+            if let Some(depth) = event.get_mut("depth").and_then(Value::as_object_mut) {
+                depth.retain(|field, _| !["published", "acknowledged"].contains(&field.as_str()));
+            }
             if event == *wanted {
                 return Some(());
             }

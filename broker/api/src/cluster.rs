@@ -36,7 +36,7 @@ pub struct MemberReport {
     pub version: String,
     pub format_version: u32,
     pub ready: bool,
-    /// What its log takes on disk.
+    /// The data that it holds, without the space kept for reuse.
     pub disk_used_bytes: u64,
     pub disk_free_bytes: u64,
     /// Publishers are blocked while less than this is free.

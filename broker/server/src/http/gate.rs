@@ -1,0 +1,116 @@
+//! What every request passes before its handler runs.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{ConnectInfo, State};
+use axum::http::header::X_CONTENT_TYPE_OPTIONS;
+use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_LENGTH, HOST, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use leveret_api::RefusalKind;
+use leveret_catalog::{Topology, User};
+
+use super::listener::PATIENCE;
+use super::{Answer, Problem, Request, routes};
+use crate::broker::Broker;
+
+pub async fn handle(State(broker): State<Arc<Broker>>, request: axum::extract::Request) -> Response {
+    let is_anonymous = !request.headers().contains_key(AUTHORIZATION);
+    let mut response = admit(broker, request).await.into_response();
+    if is_anonymous && response.status() == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"Leveret\""));
+    }
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+async fn admit(broker: Arc<Broker>, request: axum::extract::Request) -> Answer {
+    let (head, body) = request.into_parts();
+    let Some(path) = head.uri.path().strip_prefix("/api/") else {
+        return Err(Problem::not_found("there is no such page; the API lies under /api/"));
+    };
+    if !head.method.is_safe() && is_cross_site(&head.headers) {
+        return Err(Problem::new(RefusalKind::CrossSite, "a page of another site may not change the broker"));
+    }
+    let view = broker.node.view();
+    let user = log_in(&broker, &view.topology, &head)?;
+    let (route, parameters) = routes::find(&head.method, path)?;
+    if !route.role.is_held_by(&user) {
+        let reason = format!("this needs the tag '{}', which user '{}' lacks", route.role.tag(), user.name);
+        return Err(Problem::not_authorized(reason));
+    }
+    let query =
+        form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+    let mut request =
+        Request { broker, view, user, headers: head.headers, parameters, query, body: Bytes::new() };
+    if let Some(vhost) = request.optional("vhost") {
+        request.check_vhost(vhost)?;
+    }
+    request.body = read_body(body, &request.headers, route.max_body_bytes(&request.broker.limits)).await?;
+    // In a task of its own, a change of several steps is finished even if the caller hangs up.
+    let handled = tokio::spawn((route.handler)(request)).await;
+    handled.map_err(|error| Problem::new(RefusalKind::Internal, error.to_string()))?
+}
+
+fn log_in(broker: &Broker, topology: &Topology, head: &Parts) -> Result<Arc<User>, Problem> {
+    let Some((user, password)) = credentials(&head.headers) else {
+        return Err(Problem::not_authorized("this needs basic authentication"));
+    };
+    // Any site can point a name of its own at loopback, so a request under a name counts as remote.
+    let peer = head.extensions.get::<ConnectInfo<SocketAddr>>().filter(|_| names_an_address(&head.headers));
+    let peer = peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip());
+    broker.access.login(topology, &user, &password, peer).ok_or_else(|| {
+        Problem::not_authorized("the user or the password is wrong (guest is let in only at localhost)")
+    })
+}
+
+fn credentials(headers: &HeaderMap) -> Option<(String, Vec<u8>)> {
+    let (scheme, encoded) = text(headers, AUTHORIZATION.as_str())?.split_once(' ')?;
+    let decoded =
+        BASE64_STANDARD.decode(encoded.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    let colon = decoded.iter().position(|&byte| byte == b':')?;
+    Some((str::from_utf8(&decoded[..colon]).ok()?.to_owned(), decoded[colon + 1..].to_vec()))
+}
+
+fn names_an_address(headers: &HeaderMap) -> bool {
+    let Some(host) = text(headers, HOST.as_str()) else { return true };
+    host.parse::<Authority>().is_ok_and(|authority| {
+        let host = authority.host().trim_matches(['[', ']']);
+        host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok()
+    })
+}
+
+/// A browser adds credentials that it has cached to any site's request, but also says who made it.
+fn is_cross_site(headers: &HeaderMap) -> bool {
+    match (text(headers, "sec-fetch-site"), text(headers, ORIGIN.as_str())) {
+        (Some(site), _) => !matches!(site, "same-origin" | "none"),
+        (None, Some(origin)) => {
+            origin.split_once("://").is_none_or(|(_, host)| Some(host) != text(headers, HOST.as_str()))
+        }
+        (None, None) => false,
+    }
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+async fn read_body(body: Body, headers: &HeaderMap, max_bytes: usize) -> Result<Bytes, Problem> {
+    let too_large =
+        || Problem::new(RefusalKind::TooLarge, format!("the body may have {max_bytes} bytes at most"));
+    if text(headers, CONTENT_LENGTH.as_str()).and_then(|length| length.parse().ok()) > Some(max_bytes) {
+        return Err(too_large());
+    }
+    match tokio::time::timeout(PATIENCE, axum::body::to_bytes(body, max_bytes)).await {
+        // The other cause of an error is that the caller has gone.
+        Ok(read) => read.map_err(|_| too_large()),
+        Err(_) => Err(Problem::bad_request(format!("the body did not arrive within {PATIENCE:?}"))),
+    }
+}
