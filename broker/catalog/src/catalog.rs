@@ -31,6 +31,10 @@ impl Catalog {
         self.next_queue_id
     }
 
+    pub fn queues(&self) -> impl Iterator<Item = &std::sync::Arc<crate::Queue>> {
+        self.store.queues.values()
+    }
+
     /// Applies a command, and appends what it changed. A refused command changes nothing.
     pub fn apply(&mut self, command: &Command, changes: &mut Vec<Change>) -> Result<Outcome, Refusal> {
         let mut decision = self.decide(command)?;

@@ -94,6 +94,21 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// Where a queue goes, if the command is one that can create a queue.
+    pub fn members_mut(&mut self) -> Option<&mut Vec<NodeId>> {
+        match self {
+            Self::DeclareQueue(queue) | Self::ManageQueue(ManageQueue { queue, .. }) => {
+                Some(&mut queue.members)
+            }
+            Self::DeclareExchange(exchange) | Self::ManageExchange(ManageExchange { exchange, .. }) => {
+                Some(&mut exchange.members)
+            }
+            _ => None,
+        }
+    }
+}
+
 /// Which queue or exchange to delete.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Deletion<Id> {

@@ -19,8 +19,13 @@ pub(crate) fn run(target: &Target, load: &Load) -> Result<Report> {
             scope.spawn(|| progress.watch(churn(connection, load, &progress)));
         }
     });
-    let report =
-        Report { elapsed: load.duration, completed: progress.consumed(), checked: None, latency: None };
+    let report = Report {
+        elapsed: load.duration,
+        completed: progress.consumed(),
+        checked: None,
+        is_ordered: false,
+        latency: None,
+    };
     progress.verdict().map(|()| report)
 }
 

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use hdrhistogram::Histogram;
-use leveret_amqp::method::{BasicAck, BasicConsume, BasicConsumeOk, BasicDeliver, BasicQos};
+use leveret_amqp::method::{BasicAck, BasicConsume, BasicConsumeOk, BasicDeliver, BasicQos, BasicReject};
 use leveret_amqp::{ContentHeader, FieldTable, Frame, FrameKind, Method, MethodId};
 
 use crate::connection::{CHANNEL, Connection, unexpected};
@@ -11,7 +11,7 @@ use crate::progress::{POLL, Progress};
 use crate::report::latency_histogram;
 use crate::stamp::Stamp;
 use crate::topology::{Topology, subscriptions};
-use crate::{Load, QueueType};
+use crate::{Load, Pattern, QueueType};
 
 pub(crate) struct Consumer {
     connection: Connection,
@@ -23,6 +23,7 @@ pub(crate) struct Inbox {
     /// A consumer tag is an index into these, in decimal.
     pub accounts: Vec<Account>,
     pub latency_nanos: Option<Histogram<u64>>,
+    load: Load,
     subscribed: usize,
     body_bytes: u64,
     ack_batch: u16,
@@ -33,6 +34,10 @@ pub(crate) struct Inbox {
     arrival_nanos: u64,
     account: usize,
     delivery_tag: u64,
+    redelivered: bool,
+    is_failing: bool,
+    /// The latest delivery that is to be acknowledged.
+    ack_tag: u64,
     sent_nanos: u64,
     missing_bytes: u64,
 }
@@ -68,7 +73,8 @@ impl Consumer {
         connection.socket.set_read_timeout(Some(POLL))?;
         loop {
             let is_last = progress.is_over();
-            if is_last && inbox.unacked > 0 {
+            // The next message of a key waits for this acknowledgement.
+            if (is_last || inbox.load.pattern == Some(Pattern::Ordering)) && inbox.unacked > 0 {
                 inbox.acknowledge();
             }
             connection.write(&inbox.acks)?;
@@ -92,7 +98,8 @@ impl Inbox {
     fn new(load: &Load, id: u16) -> Self {
         Self {
             accounts: subscriptions(load, id).map(|queue| Account::new(load, queue)).collect(),
-            latency_nanos: load.rate.map(|_| latency_histogram()),
+            latency_nanos: load.measures_latency().then(latency_histogram),
+            load: load.clone(),
             subscribed: 0,
             body_bytes: load.size.into(),
             ack_batch: load.ack_batch(),
@@ -102,6 +109,9 @@ impl Inbox {
             arrival_nanos: 0,
             account: 0,
             delivery_tag: 0,
+            redelivered: false,
+            is_failing: false,
+            ack_tag: 0,
             sent_nanos: 0,
             missing_bytes: 0,
         }
@@ -131,7 +141,7 @@ impl Inbox {
         ensure!(self.missing_bytes == 0, "a delivery began before the last one was whole");
         let digit = |index: usize, byte: &u8| index.wrapping_mul(10).wrapping_add((byte & 0xf).into());
         self.account = deliver.consumer_tag.iter().fold(0, digit);
-        self.delivery_tag = deliver.delivery_tag;
+        (self.delivery_tag, self.redelivered) = (deliver.delivery_tag, deliver.redelivered);
         Ok(())
     }
 
@@ -140,14 +150,20 @@ impl Inbox {
         if self.missing_bytes == self.body_bytes {
             let stamp = Stamp::of(piece).context("a body began with a frame too short to check")?;
             let account = self.accounts.get_mut(self.account);
-            account.context("a delivery names an unknown consumer")?.record(stamp)?;
+            self.is_failing = !self.redelivered && self.load.fails_at_first(stamp.sequence);
+            if !self.is_failing {
+                account.context("a delivery names an unknown consumer")?.record(&self.load, stamp)?;
+            }
             self.sent_nanos = stamp.sent_nanos;
         }
         let Some(missing_bytes) = self.missing_bytes.checked_sub(piece.len() as u64) else {
             bail!("a body is longer than its header says");
         };
         self.missing_bytes = missing_bytes;
-        if missing_bytes == 0 {
+        if missing_bytes == 0 && self.is_failing {
+            BasicReject { delivery_tag: self.delivery_tag, requeue: true }.encode(CHANNEL, &mut self.acks);
+        } else if missing_bytes == 0 {
+            self.ack_tag = self.delivery_tag;
             if let Some(latency) = &mut self.latency_nanos {
                 latency.saturating_record(self.arrival_nanos.saturating_sub(self.sent_nanos));
             }
@@ -161,8 +177,7 @@ impl Inbox {
     }
 
     fn acknowledge(&mut self) {
-        BasicAck { delivery_tag: self.delivery_tag, multiple: self.unacked > 1 }
-            .encode(CHANNEL, &mut self.acks);
+        BasicAck { delivery_tag: self.ack_tag, multiple: self.unacked > 1 }.encode(CHANNEL, &mut self.acks);
         self.unacked = 0;
     }
 }

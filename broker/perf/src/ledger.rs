@@ -13,8 +13,6 @@ use crate::topology::{Route, routes};
 struct Tally {
     count: u64,
     digest: u64,
-    /// The least sequence number that may come next.
-    next: u64,
 }
 
 impl Tally {
@@ -32,25 +30,34 @@ impl Tally {
 pub(crate) struct Account {
     pub queue: u32,
     flows: Vec<Tally>,
+    /// The least sequence number that may come next, in each lane of each flow.
+    next: Vec<u64>,
 }
 
 impl Account {
     pub fn new(load: &Load, queue: u32) -> Self {
-        Self { queue, flows: vec![Tally::default(); load.flows()] }
+        Self {
+            queue,
+            flows: vec![Tally::default(); load.flows()],
+            next: vec![0; load.flows() * load.lanes()],
+        }
     }
 
     #[inline]
-    pub fn record(&mut self, Stamp { flow, sequence, .. }: Stamp) -> Result<()> {
+    pub fn record(&mut self, load: &Load, Stamp { flow, sequence, .. }: Stamp) -> Result<()> {
         let Some(tally) = self.flows.get_mut(usize::from(flow)) else {
             bail!("queue {} delivered a message that this run did not publish", self.queue);
         };
-        if sequence < tally.next {
-            let (queue, last) = (self.queue, tally.next - 1);
+        tally.add(sequence);
+        let Some(next) = self.next.get_mut(usize::from(flow) * load.lanes() + load.lane(sequence)) else {
+            return Ok(());
+        };
+        if sequence < *next {
+            let (queue, last) = (self.queue, *next - 1);
             let fault = if sequence == last { "duplicated" } else { "out of order or duplicated" };
             bail!("{fault}: queue {queue} delivered message {sequence} of a publisher after its {last}");
         }
-        tally.next = sequence + 1;
-        tally.add(sequence);
+        *next = sequence + 1;
         Ok(())
     }
 }
@@ -104,7 +111,7 @@ mod tests {
         for &(queue, sequences) in consumers {
             let mut account = Account::new(&load, queue);
             for &sequence in sequences {
-                account.record(Stamp { flow: 0, sequence, sent_nanos: 0 })?;
+                account.record(&load, Stamp { flow: 0, sequence, sent_nanos: 0 })?;
             }
             accounts.push(account);
         }

@@ -11,6 +11,7 @@ mod connection;
 mod consumer;
 mod ledger;
 mod load;
+mod pattern;
 mod progress;
 mod publisher;
 mod report;
@@ -22,5 +23,6 @@ mod trial;
 
 pub use connection::Target;
 pub use load::{ExchangeType, Load, QueueType};
+pub use pattern::Pattern;
 pub use report::{Latency, Report};
 pub use trial::{Published, Trial, run};

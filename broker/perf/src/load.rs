@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 use leveret_amqp::FieldValue;
 
+use crate::Pattern;
 use crate::stamp::STAMP_BYTES;
 
 const MAX_BODY_BYTES: i64 = 512 << 20;
@@ -52,6 +53,16 @@ pub struct Load {
     /// Spread the messages over this many priorities
     #[arg(long, default_value_t = 1, value_parser = value_parser!(u8).range(1..))]
     pub priorities: u8,
+
+    /// Use one of Leveret's own features
+    #[arg(long, value_enum, conflicts_with_all = ["churn", "exchange"])]
+    pub pattern: Option<Pattern>,
+    /// The size of the pattern
+    #[arg(long, default_value_t = 1000, requires = "pattern", value_parser = value_parser!(u32).range(1..))]
+    pub spread: u32,
+    /// The shortest delay, in milliseconds
+    #[arg(long, default_value_t = 1, requires = "pattern", value_parser = value_parser!(u32).range(1..))]
+    pub least_delay: u32,
 
     /// How many durable queues to declare
     #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
@@ -132,8 +143,13 @@ impl Load {
         ensure!(self.flows() <= 1 << 16, "--publishers times --priorities must not pass 65536");
         let routes = self.binding_count() as usize * usize::from(self.priorities);
         ensure!(
-            routes.max(self.queues as usize * self.flows()) <= MAX_COMBINATIONS,
-            "too many combinations to check: lower --queues, --bindings, --publishers or --priorities"
+            routes.max((self.queues as usize * self.flows()).saturating_mul(self.lanes().max(1)))
+                <= MAX_COMBINATIONS,
+            "too many combinations to check: lower --queues, --bindings, --publishers, --priorities or --spread"
+        );
+        ensure!(
+            self.pattern != Some(Pattern::Retry) || self.ack_batch() > 0,
+            "--pattern retry needs acknowledgements"
         );
         Ok(())
     }

@@ -9,6 +9,7 @@ use leveret_amqp::{Content, FRAME_OVERHEAD_BYTES, FrameKind, Method};
 use crate::Load;
 use crate::confirms::Confirms;
 use crate::connection::{CHANNEL, Connection, WRITE_BYTES, Writer, unexpected};
+use crate::pattern::PLACEHOLDER;
 use crate::progress::{POLL, Progress};
 use crate::stamp::{STAMP_BYTES, Stamp};
 use crate::topology::{Route, Topology, routes};
@@ -19,6 +20,8 @@ const MESSAGE_OVERHEAD_BYTES: u64 = 64;
 /// The messages of every route, encoded in advance. On the wire each is its head, a stamp and the tail.
 pub(crate) struct Templates {
     heads: Vec<(Route, Vec<u8>)>,
+    /// How far before the end of each head its placeholder starts, if it has one.
+    placeholder_from_end: Option<usize>,
     tail: Vec<u8>,
 }
 
@@ -36,7 +39,9 @@ impl Templates {
             body_start = content.header_frame_bytes() + FRAME_OVERHEAD_BYTES - 1;
             heads.push((route, [&topology.publish_frame(route), &frames[..body_start]].concat()));
         }
-        Ok(Self { heads, tail: frames.split_off(body_start + STAMP_BYTES) })
+        let position = frames[..body_start].windows(PLACEHOLDER.len()).position(|part| part == PLACEHOLDER);
+        let placeholder_from_end = position.map(|position| body_start - position);
+        Ok(Self { heads, placeholder_from_end, tail: frames.split_off(body_start + STAMP_BYTES) })
     }
 }
 
@@ -65,6 +70,7 @@ impl<'a> Publisher<'a> {
         let per_write = (WRITE_BYTES / (longest_head + STAMP_BYTES + templates.tail.len())).max(1) as u64;
         let max_backlog =
             (u64::from(load.max_backlog_mib) << 20) / (u64::from(load.size) + MESSAGE_OVERHEAD_BYTES);
+        let first_id = rand::random::<u64>() >> 2;
         let mut heads = templates.heads.iter().cycle();
         while let Some(wanted) = self.wanted(progress) {
             if has_consumers && progress.backlog() > max_backlog {
@@ -72,9 +78,17 @@ impl<'a> Publisher<'a> {
                 continue;
             }
             let count = wanted.min(per_write).min(self.await_window()?);
-            let sent_nanos = if load.rate.is_some() { progress.nanos() } else { 0 };
+            let sent_nanos = if load.measures_latency() { progress.nanos() } else { 0 };
             for (sequence, (route, head)) in (self.sent..self.sent + count).zip(&mut heads) {
-                out.write_all(head)?;
+                if let Some(from_end) = templates.placeholder_from_end {
+                    let (before, rest) = head.split_at(head.len() - from_end);
+                    out.write_all(before)?;
+                    out.write_all(&load.pattern_digits(first_id, sequence))?;
+                    out.write_all(&rest[PLACEHOLDER.len()..])?;
+                } else {
+                    out.write_all(head)?;
+                }
+                let sent_nanos = sent_nanos + load.delay(sequence).as_nanos() as u64;
                 out.write_all(&Stamp { flow: route.flow(load, self.id), sequence, sent_nanos }.to_bytes())?;
                 out.write_all(&templates.tail)?;
             }

@@ -14,6 +14,8 @@ pub struct Report {
     pub completed: u64,
     /// Messages consumed and checked in all. Churn has none.
     pub checked: Option<u64>,
+    /// Whether the load has an order to check.
+    pub is_ordered: bool,
     pub latency: Option<Latency>,
 }
 
@@ -51,7 +53,9 @@ impl fmt::Display for Report {
             write!(f, "\nlatency: p50 {p50:.1?}, p99 {p99:.1?}, p99.9 {p999:.1?}, max {max:.1?}")?;
         }
         if let Some(checked) = self.checked {
-            write!(f, "\n{checked} checked: none lost, duplicated or out of order")?;
+            let faults =
+                if self.is_ordered { "lost, duplicated or out of order" } else { "lost or duplicated" };
+            write!(f, "\n{checked} checked: none {faults}")?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use leveret_amqp::method::{
 use leveret_amqp::{FieldTable, Method, Properties, TableRef};
 
 use crate::connection::{CHANNEL, Connection, unexpected};
-use crate::{ExchangeType, Load, QueueType, Target};
+use crate::{ExchangeType, Load, Pattern, QueueType, Target};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Route {
@@ -54,7 +54,8 @@ impl Topology {
     }
 
     fn exchange(&self) -> Option<&[u8]> {
-        (self.load.exchange != ExchangeType::Default).then_some(self.name.as_bytes())
+        (self.load.exchange != ExchangeType::Default || self.load.pattern == Some(Pattern::Delay))
+            .then_some(self.name.as_bytes())
     }
 
     /// Declares the queues through each node in turn, which spreads their leaders.
@@ -78,6 +79,9 @@ impl Topology {
         if load.priorities > 1 && load.queue_type == QueueType::Classic {
             arguments.insert("x-max-priority", i64::from(load.priorities - 1));
         }
+        for (name, value) in load.pattern_arguments() {
+            arguments.insert(name, value);
+        }
         for (name, value) in &load.queue_arguments {
             arguments.insert(name, value.clone());
         }
@@ -85,9 +89,20 @@ impl Topology {
     }
 
     fn bind(&self, connection: &mut Connection, exchange: &[u8]) -> Result<()> {
-        let kind = word(self.load.exchange);
+        let (kind, arguments) = match self.load.pattern {
+            Some(Pattern::Delay) => {
+                ("x-delayed-message".to_owned(), FieldTable::from_iter([("x-delayed-type", "direct")]))
+            }
+            _ => (word(self.load.exchange), FieldTable::new()),
+        };
         let kind = kind.as_bytes();
-        connection.call(ExchangeDeclare { exchange, kind, durable: true, ..Default::default() })?;
+        connection.call(ExchangeDeclare {
+            exchange,
+            kind,
+            durable: true,
+            arguments,
+            ..Default::default()
+        })?;
         for binding in 0..self.load.binding_count() {
             let queue = self.queue_name(binding % self.load.queues);
             let key = self.key(binding, if binding % 2 == 0 { "*" } else { "#" });
@@ -127,10 +142,14 @@ impl Topology {
     }
 
     pub fn properties(&self, route: Route) -> Result<Vec<u8>> {
-        let headers = self.headers(route.binding).to_bytes();
+        let mut headers = self.headers(route.binding);
+        self.load.add_pattern_header(&mut headers);
+        let headers = headers.to_bytes();
         let properties = Properties {
             headers: (!headers.is_empty()).then_some(TableRef::parse(&headers)?),
             delivery_mode: self.load.persistent.then_some(Properties::PERSISTENT),
+            message_id: self.load.placeholder_if(Pattern::Deduplication),
+            expiration: self.load.placeholder_if(Pattern::Expiry),
             priority: (self.load.priorities > 1).then_some(route.priority),
             ..Default::default()
         };

@@ -128,7 +128,13 @@ impl Trial {
             thread::sleep(deadline.map_or(Duration::MAX, |deadline| deadline - elapsed).min(POLL));
         }
         let (elapsed, completed) = measured.unwrap_or_else(measure);
-        Report { elapsed, completed, checked: Some(progress.consumed()), latency: None }
+        Report {
+            elapsed,
+            completed,
+            checked: Some(progress.consumed()),
+            is_ordered: load.lanes() > 0,
+            latency: None,
+        }
     }
 
     fn check(&self, published: &Published, inboxes: Vec<Inbox>, report: Report) -> Result<Report> {

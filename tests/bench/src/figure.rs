@@ -16,12 +16,13 @@ pub enum Goal {
     /// At least this many times better than RabbitMQ.
     Ratio(f64),
     AtMost(f64),
+    AtLeast(f64),
 }
 
 pub struct Figure {
     label: &'static str,
     unit: Unit,
-    value: f64,
+    pub value: f64,
     first_run: Option<f64>,
     goal: Goal,
 }
@@ -80,6 +81,7 @@ pub fn table_rows(name: &str, leveret: &[Figure], rabbitmq: &[Figure]) -> String
         let (target, is_met) = match figure.goal {
             Goal::None => (None, None),
             Goal::Ratio(least) => (Some(format!("{least}x")), ratio.map(|ratio| ratio >= least)),
+            Goal::AtLeast(least) => (Some(figure.unit.show(least)), ours.map(|ours| ours.value >= least)),
             Goal::AtMost(most) => (Some(figure.unit.show(most)), ours.map(|ours| ours.value <= most)),
         };
         let cells = [

@@ -85,7 +85,7 @@ fn settled_memory(deployment: &Deployment, options: &Options) -> Result<u64> {
     deployment.memory_bytes()
 }
 
-fn with_peak_memory<T: Send>(
+pub fn with_peak_memory<T: Send>(
     deployment: &Deployment,
     work: impl FnOnce() -> Result<T> + Send,
 ) -> Result<(T, u64)> {

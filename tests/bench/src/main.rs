@@ -10,6 +10,7 @@ mod footprint;
 mod leveret;
 mod machine;
 mod management;
+mod patterns;
 mod rabbitmq;
 mod rows;
 mod throughput;
@@ -70,7 +71,10 @@ impl Options {
         let is_too_slow = self.quick && matches!(row.procedure, Procedure::Backlog { .. });
         [
             self.leveret.clone().filter(|_| wanted("leveret")).map(Broker::Leveret),
-            self.rabbitmq.clone().filter(|_| wanted("rabbitmq") && !is_too_slow).map(Broker::RabbitMq),
+            self.rabbitmq
+                .clone()
+                .filter(|_| wanted("rabbitmq") && row.group != "patterns" && !is_too_slow)
+                .map(Broker::RabbitMq),
         ]
     }
 
@@ -117,6 +121,8 @@ fn measure(row: &Row, broker: &Broker, options: &Options) -> Result<Vec<Figure>>
     match row.procedure {
         Procedure::Rate { nodes, load, target } => throughput::rate(broker, options, nodes, load, target),
         Procedure::Latency => throughput::latency(broker, options),
+        Procedure::Pattern { name, spread } => patterns::cost(broker, options, name, spread),
+        Procedure::ManyDelayed => patterns::many_delayed(broker, options),
         Procedure::Idle => footprint::idle(broker, options),
         Procedure::Connections => footprint::connections(broker, options),
         Procedure::Queues => footprint::queues(broker, options),

@@ -8,7 +8,7 @@ use crate::figure::Goal;
 
 pub struct Row {
     pub name: &'static str,
-    group: &'static str,
+    pub group: &'static str,
     pub procedure: Procedure,
 }
 
@@ -17,6 +17,8 @@ pub enum Procedure {
     Rate { nodes: usize, load: &'static str, target: f64 },
     Latency,
     Idle,
+    Pattern { name: &'static str, spread: u32 },
+    ManyDelayed,
     Connections,
     Queues,
     ManyQueues,
@@ -39,6 +41,10 @@ const fn backlog(name: &'static str, restart: Goal, load: &'static str) -> Row {
     footprint(name, Procedure::Backlog { load, restart })
 }
 
+const fn pattern(name: &'static str, spread: u32) -> Row {
+    Row { name, group: "patterns", procedure: Procedure::Pattern { name, spread } }
+}
+
 #[rustfmt::skip]
 static ROWS: &[Row] = &[
     one_node("firehose", 25.0, "--size 16 --confirm-window 0 --ack-every 0"),
@@ -53,6 +59,13 @@ static ROWS: &[Row] = &[
     three_nodes("quorum", 8.0, "--queue-type quorum --persistent"),
     three_nodes("quorum-many", 12.0, "--queue-type quorum --persistent --queues 100 --publishers 4 --consumers 4"),
     three_nodes("quorum-sync", 2.0, "--queue-type quorum --persistent --confirm-window 1"),
+    three_nodes("stream", 8.0, "--queue-type stream --size 256"),
+    pattern("deduplication", 200),
+    pattern("ordering", 1000),
+    pattern("expiry", 60_000),
+    pattern("retry", 20),
+    pattern("delay", 20),
+    Row { name: "many-delayed", group: "patterns", procedure: Procedure::ManyDelayed },
     footprint("idle", Procedure::Idle),
     footprint("latency", Procedure::Latency),
     footprint("connections", Procedure::Connections),
@@ -72,7 +85,7 @@ impl Row {
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    ["loads", "cluster", "footprint"].into_iter().chain(ROWS.iter().map(|row| row.name))
+    ["loads", "cluster", "patterns", "footprint"].into_iter().chain(ROWS.iter().map(|row| row.name))
 }
 
 pub fn select(names: &[String]) -> impl Iterator<Item = &'static Row> {

@@ -33,7 +33,7 @@ pub fn latency(broker: &Broker, options: &Options) -> Result<Vec<Figure>> {
     Ok(vec![Figure::median("p99 at 10,000/s, 1 KiB", Unit::Seconds, p99s, Goal::Ratio(1.0))])
 }
 
-fn runs(broker: &Broker, options: &Options, nodes: usize, load: &str) -> Result<Vec<Report>> {
+pub fn runs(broker: &Broker, options: &Options, nodes: usize, load: &str) -> Result<Vec<Report>> {
     Deployment::with(broker, &options.data, nodes, |deployment| {
         let trial = Trial::declare(&deployment.target, &rows::load(load)?)?;
         (0..RUNS).map(|_| trial.run()).collect()
