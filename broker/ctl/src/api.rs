@@ -26,7 +26,11 @@ impl Api {
     }
 
     pub fn get(&self, path: &[&str]) -> Result<Value> {
-        self.call(Method::GET, path, None, READ_TIMEOUT)
+        self.query(path, &[])
+    }
+
+    pub fn query(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Value> {
+        self.call(Method::GET, path, query, None, READ_TIMEOUT)
     }
 
     pub fn list(&self, path: &[&str]) -> Result<Vec<Value>> {
@@ -34,15 +38,22 @@ impl Api {
     }
 
     pub fn post(&self, path: &[&str], body: impl ToString) -> Result<Value> {
-        self.call(Method::POST, path, Some(body.to_string().into_bytes()), WRITE_TIMEOUT)
+        self.call(Method::POST, path, &[], Some(body.to_string().into_bytes()), WRITE_TIMEOUT)
     }
 
     pub fn delete(&self, path: &[&str]) -> Result<Value> {
-        self.call(Method::DELETE, path, None, WRITE_TIMEOUT)
+        self.call(Method::DELETE, path, &[], None, WRITE_TIMEOUT)
     }
 
-    fn call(&self, method: Method, path: &[&str], body: Option<Vec<u8>>, timeout: Duration) -> Result<Value> {
-        let answer = self.runtime.block_on(self.client.call(method, path, &[], body, timeout));
+    fn call(
+        &self,
+        method: Method,
+        path: &[&str],
+        query: &[(&str, &str)],
+        body: Option<Vec<u8>>,
+        timeout: Duration,
+    ) -> Result<Value> {
+        let answer = self.runtime.block_on(self.client.call(method, path, query, body, timeout));
         answer.map_err(|error| match &error {
             leveret_api::Error::Refused(refusal) if refusal.error == RefusalKind::NotAuthorized => {
                 anyhow!("the broker refused the user {:?} (see --username): {error}", self.username)

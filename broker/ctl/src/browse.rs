@@ -11,7 +11,7 @@ const COLUMNS: [Column; 6] = [
     ("TICKET", "/ticket"),
     ("KEY", "/routing_key"),
     ("ATTEMPTS", "/attempts"),
-    ("DIED IN", "/died_in"),
+    ("DIED-IN", "/died_in"),
     ("ENCODING", "/payload_encoding"),
     ("BODY", "/payload"),
 ];

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::api::Api;
 use crate::{input, output, progress};
 
-const SECTIONS: [&str; 8] =
+pub const SECTIONS: [&str; 8] =
     ["vhosts", "users", "permissions", "parameters", "policies", "exchanges", "queues", "bindings"];
 
 #[derive(clap::Subcommand)]

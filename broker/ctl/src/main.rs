@@ -4,11 +4,13 @@
 //! from acting on the terminal, and `progress` shows that long work goes on.
 
 mod api;
+mod browse;
 mod credentials;
 mod definitions;
 mod get;
 mod input;
 mod list;
+mod migrate;
 mod output;
 mod perf;
 mod progress;
@@ -53,6 +55,12 @@ enum Command {
     Publish(publish::Arguments),
     /// Show the first messages of a queue, and put them back
     Get(get::Arguments),
+    /// Show waiting messages and their tickets, without disturbing the queue
+    Browse(browse::Browse),
+    /// Delete chosen messages
+    Remove(browse::Choice),
+    /// Send dead letters back to the queues that they died in
+    Redrive(browse::Choice),
     /// Delete the waiting messages of a queue
     Purge {
         /// The queue's name
@@ -66,6 +74,8 @@ enum Command {
     Definitions(definitions::Command),
     /// Move all that a node holds to the others, and take it out of the cluster
     Retire(retire::Arguments),
+    /// Print Leveret resources for what a RabbitMQ has, and list what has no equivalent
+    Migrate(migrate::Arguments),
     /// Measure a broker, and check it for loss, duplicates and order
     ///
     /// The run declares queues of its own, named perf-*, and deletes them unless it is interrupted.
@@ -91,6 +101,9 @@ fn execute(Arguments { command, connection: Connection { url, login } }: Argumen
         Command::List(arguments) => arguments.run(&api()?),
         Command::Publish(arguments) => arguments.run(&api()?),
         Command::Get(arguments) => arguments.run(&api()?),
+        Command::Browse(arguments) => arguments.run(&api()?),
+        Command::Remove(choice) => choice.remove(&api()?),
+        Command::Redrive(choice) => choice.redrive(&api()?),
         Command::Purge { queue, vhost } => {
             let api = api()?;
             progress::spinning("Purging", || api.delete(&["queues", &vhost, &queue, "contents"]))?;
@@ -98,6 +111,7 @@ fn execute(Arguments { command, connection: Connection { url, login } }: Argumen
         }
         Command::Definitions(command) => command.run(&api()?),
         Command::Retire(arguments) => arguments.run(&api()?),
+        Command::Migrate(arguments) => arguments.run(api),
         Command::Perf(arguments) => arguments.run(login.credentials()?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
