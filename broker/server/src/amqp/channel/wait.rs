@@ -1,0 +1,125 @@
+//! What a channel can wait for, and how each wait ends.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use leveret_amqp::{MethodId, ReplyCode};
+use leveret_catalog::{Object, Queue};
+use leveret_queue::{ConsumerId, Refusal, Reply};
+
+use super::Channel;
+use crate::amqp::Exception;
+use crate::amqp::exception::Result;
+use crate::amqp::link::Link;
+
+/// Longer than any election, so only a queue or a catalog without a quorum takes this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub enum Wait {
+    Operation,
+    Subscribe {
+        consumer: ConsumerId,
+        queue: Arc<Queue>,
+        answer: Vec<u8>,
+    },
+    Cancel {
+        consumer: ConsumerId,
+        answer: Vec<u8>,
+    },
+    Get {
+        holder: ConsumerId,
+        queue: Arc<Queue>,
+        no_ack: bool,
+    },
+    /// The two steps of a commit.
+    Publishes,
+    Settlements {
+        unanswered: usize,
+    },
+}
+
+pub struct Waiting {
+    pub on: Wait,
+    method: MethodId,
+    deadline: Instant,
+}
+
+impl Channel {
+    #[inline]
+    pub fn is_waiting(&self) -> bool {
+        self.waiting.is_some()
+    }
+
+    pub fn awaited_method(&self) -> MethodId {
+        self.waiting.as_ref().map(|waiting| waiting.method).unwrap_or_default()
+    }
+
+    pub(super) fn wait(&mut self, link: &mut Link, method: MethodId, on: Wait) {
+        let deadline = link.now + PATIENCE;
+        link.tick_by(deadline);
+        self.waiting = Some(Waiting { on, method, deadline });
+    }
+
+    /// `work` gives the frames that answer the client.
+    pub(super) fn await_operation(
+        &mut self,
+        link: &mut Link,
+        method: MethodId,
+        work: impl Future<Output = Result<Vec<u8>>> + Send + 'static,
+    ) {
+        self.wait(link, method, Wait::Operation);
+        link.start(self.key, work);
+    }
+
+    pub fn finish_operation(&mut self, link: &mut Link, result: Result<Vec<u8>>) -> Result {
+        link.output.frames.extend_from_slice(&result?);
+        self.waiting = None;
+        Ok(())
+    }
+
+    /// After an error the wait is still there, to name the method that caused it.
+    pub fn take_reply(&mut self, link: &mut Link, reply: Reply) -> Result {
+        let Some(waiting) = &mut self.waiting else { return Ok(()) };
+        match std::mem::replace(&mut waiting.on, Wait::Operation) {
+            Wait::Subscribe { consumer, queue, answer } => {
+                let result = self.subscribed(consumer, &queue, &reply).map(|()| answer);
+                self.finish_operation(link, result)
+            }
+            Wait::Cancel { consumer, answer } => self.cancelled(link, consumer, answer),
+            Wait::Get { holder, queue, no_ack } => {
+                self.got(link, holder, &queue, no_ack, &reply)?;
+                self.waiting = None;
+                Ok(())
+            }
+            Wait::Settlements { unanswered } => self.settlement_answered(link, unanswered - 1, &reply),
+            Wait::Operation | Wait::Publishes => unreachable!("a queue answers only what was asked"),
+        }
+    }
+
+    pub(super) fn check_wait(&mut self, link: &mut Link) -> Result {
+        match &self.waiting {
+            Some(waiting) if link.is_due(waiting.deadline) => {
+                let text = format!("no answer within {PATIENCE:?}: a majority of the nodes is out of reach");
+                Err(Exception::new(ReplyCode::InternalError, text))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// For a reply other than the hoped-for one.
+pub fn objection(queue: Object<'_>, reply: &Reply) -> Exception {
+    match reply {
+        Reply::Gone => queue.not_found().into(),
+        Reply::Unavailable => Exception::new(
+            ReplyCode::NotFound,
+            format!("home node of durable {queue} is down or inaccessible"),
+        ),
+        Reply::Refused(Refusal::ExclusiveUse) => {
+            Exception::new(ReplyCode::AccessRefused, format!("{queue} in exclusive use"))
+        }
+        Reply::Refused(Refusal::InUse(_)) => Exception::precondition(format!("{queue} in use")),
+        Reply::Refused(Refusal::NotEmpty(_)) => Exception::precondition(format!("{queue} not empty")),
+        other => Exception::precondition(format!("{queue} refused the request: {other:?}")),
+    }
+}

@@ -1,0 +1,80 @@
+//! A single publish from outside any connection.
+
+use std::time::{Duration, Instant};
+
+use leveret_amqp::ReplyCode;
+use leveret_cluster::{Event, Mailbox};
+
+use super::envelope::{Envelope, Sender, check_size};
+use super::exception::Result;
+use super::flights::{Flights, Outcome};
+use super::link::{ChannelKey, Viewpoint};
+use super::outbox::Outbox;
+use super::traffic::Tally;
+use super::{Counter, Exception};
+use crate::broker::Broker;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Publication<'a> {
+    pub user: &'a str,
+    pub vhost: &'a str,
+    pub exchange: &'a [u8],
+    pub routing_key: &'a [u8],
+    /// Encoded.
+    pub properties: &'a [u8],
+    pub body: &'a [u8],
+}
+
+/// Returns whether the message was routed, once a confirm would be due.
+pub async fn publish(broker: &Broker, publication: Publication<'_>) -> Result<bool> {
+    if let Some(reason) = broker.alarms.blocked() {
+        return Err(Exception::new(ReplyCode::ResourceError, format!("publishers are blocked: {reason}")));
+    }
+    if publication.routing_key.len() > u8::MAX.into() {
+        return Err(Exception::precondition("a routing key has at most 255 bytes"));
+    }
+    check_size(publication.body.len() as u64, &broker.limits)?;
+    let late = |_| Exception::new(ReplyCode::InternalError, format!("no confirm came within {PATIENCE:?}"));
+    tokio::time::timeout(PATIENCE, route_and_confirm(broker, publication)).await.map_err(late)?
+}
+
+async fn route_and_confirm(broker: &Broker, publication: Publication<'_>) -> Result<bool> {
+    let Publication { user, vhost, exchange, routing_key, properties, body } = publication;
+    broker.node.routable().await;
+    let (mut view, mut envelope, mut outbox) = (Viewpoint::default(), Envelope::default(), Outbox::default());
+    view.refresh(&broker.node);
+    let sender = Sender { user, vhost, view: &view, reply_address: None };
+    envelope.set_address(exchange, routing_key);
+    envelope.set_properties(properties, sender)?;
+    envelope.route(sender)?;
+    let (message, queues) = (envelope.message(body), envelope.queues());
+    envelope.requesters().iter().for_each(|address| outbox.add_reply(*address, &message));
+    if !queues.is_empty() {
+        outbox.add(queues, (ChannelKey::default(), 1), &message, None, 0);
+    }
+    let (is_routed, mut tally) = (!outbox.is_empty(), Tally::default());
+    tally.received(body.len());
+    tally.add(Counter::Routed, queues.len() as u64);
+    tally.add(Counter::UnroutableDropped, (!is_routed).into());
+    broker.traffic.collect(&mut tally);
+
+    let (mailbox, mut flights, mut events) = (Mailbox::default(), Flights::default(), Vec::new());
+    outbox.send(broker, &view, &mailbox, &mut flights, Instant::now());
+    let mut is_refused = false;
+    while !flights.is_empty() {
+        mailbox.wait().await;
+        mailbox.take(&mut events);
+        for event in events.drain(..) {
+            if let Event::Reply { token, reply } = event
+                && let Some(flight) = flights.answer(token, &reply)
+            {
+                flight.outcomes(|_, _, outcome| is_refused |= outcome == Outcome::Refused);
+            }
+        }
+    }
+    if is_refused {
+        return Err(Exception::precondition("a queue refused the message: it is full or out of reach"));
+    }
+    Ok(is_routed)
+}
