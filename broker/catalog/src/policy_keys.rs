@@ -44,7 +44,8 @@ fn argument(key: &[u8]) -> Vec<u8> {
 
 pub(crate) fn check(policy: &Policy) -> Result<(), Refusal> {
     let object = Object::policy(&policy.vhost, &policy.name);
-    let invalid = |why: String| Err(Refusal::new(Cause::Invalid, format!("invalid {object}: {why}")));
+    let invalid =
+        |why: String| Err(Refusal::new(Cause::Invalid, format!("Validation failed for {object}: {why}")));
     check_table(object, &policy.definition)?;
     if policy.definition.is_empty() {
         return invalid("no policy provided; its definition is empty".to_owned());
@@ -55,7 +56,7 @@ pub(crate) fn check(policy: &Policy) -> Result<(), Refusal> {
         policy.definition.iter().find(|(key, _)| !known.iter().any(|known| known.as_bytes() == *key))
     {
         let (key, known) = (String::from_utf8_lossy(key), known.join(", "));
-        return invalid(format!("'{key}' is not among the recognised policy settings: {known}"));
+        return invalid(format!("'{key}' is not recognised; the policy settings are {known}"));
     }
     // The exchange that a dead letter's routing key needs may come from the queue.
     let bare = FieldTable::from_iter([(DEAD_LETTER_EXCHANGE, "")]);

@@ -122,7 +122,7 @@ impl Topology {
         sources.sort_by_key(|exchange| exchange.id);
         sources.dedup_by_key(|exchange| exchange.id);
         let commands = sources.into_iter().filter_map(|exchange| match self.is_source(exchange) {
-            false => Some(auto_deletion(exchange)),
+            false => Some(exchange.deletion(true)),
             true if exchange.was_bound => None,
             true => Some(Command::MarkBound {
                 vhost: exchange.vhost.clone(),
@@ -136,7 +136,7 @@ impl Topology {
     /// Deletions of the auto-delete exchanges whose last bindings went in a crash.
     pub fn abandoned_exchanges(&self) -> Vec<Command> {
         let abandoned = self.exchanges().filter(|exchange| exchange.was_bound && !self.is_source(exchange));
-        abandoned.map(|exchange| auto_deletion(exchange)).collect()
+        abandoned.map(|exchange| exchange.deletion(true)).collect()
     }
 
     /// Whether a binding of either layer starts at the exchange.
@@ -145,11 +145,11 @@ impl Topology {
     }
 }
 
-fn auto_deletion(exchange: &Exchange) -> Command {
-    let (vhost, name) = (exchange.vhost.clone(), exchange.name.clone());
-    Command::DeleteExchange {
-        deletion: Deletion { vhost, name, id: Some(exchange.id), owner: None },
-        if_unused: true,
+impl Exchange {
+    /// The command that deletes this exchange, and no successor of its name.
+    pub fn deletion(&self, if_unused: bool) -> Command {
+        let (vhost, name) = (self.vhost.clone(), self.name.clone());
+        Command::DeleteExchange { deletion: Deletion { vhost, name, id: Some(self.id), owner: None }, if_unused }
     }
 }
 

@@ -106,14 +106,11 @@ fn a_policy_gives_an_exchange_its_alternate() {
 fn a_policy_with_a_bad_or_unbuilt_key_is_refused() {
     let cases = [
         (policy("p", "", []), "no policy provided"),
-        (
-            policy("p", "", [("ha-mode", "all".into())]),
-            "'ha-mode' is not among the recognised policy settings",
-        ),
-        (policy("p", "", [("federation-upstream-set", "all".into())]), "is not among"),
+        (policy("p", "", [("ha-mode", "all".into())]), "'ha-mode' is not recognised"),
+        (policy("p", "", [("federation-upstream-set", "all".into())]), "is not recognised"),
         (
             Policy { operator: true, ..policy("p", "", [("dead-letter-exchange", "x".into())]) },
-            "is not among",
+            "is not recognised",
         ),
         (policy("p", "", [("message-ttl", (-1).into())]), "value_negative"),
         (policy("p", "", [("max-age", "1w".into())]), "invalid_max_age"),
