@@ -149,7 +149,10 @@ impl Exchange {
     /// The command that deletes this exchange, and no successor of its name.
     pub fn deletion(&self, if_unused: bool) -> Command {
         let (vhost, name) = (self.vhost.clone(), self.name.clone());
-        Command::DeleteExchange { deletion: Deletion { vhost, name, id: Some(self.id), owner: None }, if_unused }
+        Command::DeleteExchange {
+            deletion: Deletion { vhost, name, id: Some(self.id), owner: None },
+            if_unused,
+        }
     }
 }
 

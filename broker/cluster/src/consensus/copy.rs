@@ -18,9 +18,8 @@ use crate::group::{Packet, Turn};
 use crate::machine::{Machine, Piece, Sessions, State};
 use crate::store::Store;
 
-/// Enough for a small queue to go in one shipment. A piece has at most about 1 MiB.
-const PIECES_IN_FIRST_SHIPMENT: usize = 12;
-const SHIPMENT_BYTES: usize = 256 << 10;
+/// A shipment takes no further piece once it is this large. A piece has at most about 1 MiB.
+const SHIPMENT_BYTES: usize = if cfg!(test) { 64 } else { 256 << 10 };
 const PATIENCE: Duration = Duration::from_secs(30);
 const WAIT_FOR_ROOM: Duration = Duration::from_millis(20);
 
@@ -224,7 +223,7 @@ impl Consensus {
 impl Outgoing {
     fn next_shipment(&mut self, store: &mut Store) -> Result<Shipment> {
         let (mut pieces, mut bytes, mut is_last) = (Vec::new(), 0, false);
-        while !is_last && bytes < SHIPMENT_BYTES && pieces.len() < PIECES_IN_FIRST_SHIPMENT {
+        while !is_last && bytes < SHIPMENT_BYTES {
             is_last = self.frozen.export(store, &mut self.progress, &mut pieces)?;
             bytes += postcard::serialize_with_flavor(&pieces.last(), postcard::ser_flavors::Size::default())?;
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use leveret_queue::NodeId;
-use raft::{Progress, ProgressState};
+use raft::Progress;
 use tokio::time::Instant;
 
 use super::Consensus;
@@ -15,7 +15,7 @@ const TICK: Duration = Duration::from_millis(100);
 const SETTLING: Duration = Duration::from_secs(5);
 /// Entries are kept for a replica up to this size, or the state's own if that is more. Beyond that it is
 /// cheaper to send it the state.
-const KEPT_FOR_ABSENT_BYTES: u64 = 4 << 20;
+const KEPT_FOR_ABSENT_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 4 << 20 };
 const KEPT_FOR_SLOW_BYTES: u64 = 1 << 30;
 /// A replica this close to the commit index counts as caught up.
 const CAUGHT_UP_ENTRIES: u64 = 64;
@@ -38,7 +38,7 @@ impl Consensus {
     pub(super) fn is_caught_up(&self, turn: &Turn, node: NodeId) -> bool {
         let raft = &self.raft.raft;
         let is_close = |progress: &Progress| {
-            progress.state == ProgressState::Replicate
+            progress.matched >= self.journal().base
                 && progress.matched + CAUGHT_UP_ENTRIES >= raft.raft_log.committed
         };
         turn.reaches(node) && raft.prs().get(node.0).is_some_and(is_close)

@@ -38,7 +38,7 @@ use leadership::Leadership;
 pub const MESSAGE_BYTES: u64 = 512 << 10;
 const MESSAGES_IN_FLIGHT: usize = 64;
 /// Applied entries that a lagging replica still needs are paged out beyond this many.
-const RECENT_ENTRIES: usize = 128;
+const RECENT_ENTRIES: usize = if cfg!(test) { 4 } else { 128 };
 
 /// What follows once the log is durable up to a position.
 struct Write {

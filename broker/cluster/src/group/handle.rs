@@ -52,6 +52,8 @@ pub(crate) enum Input {
     /// The node is shutting down. The sender is dropped when the group is done.
     Stop(oneshot::Sender<()>),
     Delete,
+    #[cfg(test)]
+    Probe(Box<dyn FnOnce(&mut crate::machine::State, &mut crate::store::Store) + Send>),
 }
 
 /// One sender's commands are applied in order and once, wherever the queue lives and whoever leads it.

@@ -220,6 +220,12 @@ impl Parts {
             (Input::Stop(done), _) => {
                 self.ending.get_or_insert(Ending::Stopping { by: turn.now + STOP_PATIENCE, _done: done });
             }
+            #[cfg(test)]
+            (Input::Probe(probe), replica) => {
+                if let Some(Replica { state, store, .. }) = replica.as_deref_mut() {
+                    probe(state, store);
+                }
+            }
             (Input::Delete, _) => self.ending = Some(Ending::Deleted),
             (Input::Charter(_) | Input::Chore(_) | Input::Forwarded(_), _) => {}
         }

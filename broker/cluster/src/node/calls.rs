@@ -105,8 +105,9 @@ impl Node {
 
     /// The registry has dropped that node's replica, so it cannot read this there.
     fn tell_if_departed(&self, node: NodeId) {
-        let departure = self.directory.lock().registry.departed.get(&node).copied();
-        departure.into_iter().for_each(|departure| self.links.send(node, &Message::Departed(departure)));
+        self.departure_of(node)
+            .into_iter()
+            .for_each(|departure| self.links.send(node, &Message::Departed(departure)));
     }
 
     pub(crate) fn link_changed(&self, node: NodeId) {

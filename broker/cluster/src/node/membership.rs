@@ -52,6 +52,7 @@ impl Node {
             return;
         }
         self.start_queues();
+        self.drop_transient_exchanges().await;
         let renewing = self.spawn(self.clone().keep_lease());
         self.spawn(self.clone().steward());
         self.spawn(self.clone().become_ready());
@@ -62,6 +63,15 @@ impl Node {
         renewing.abort();
         self.lease.give_up();
         let _ = self.submit(RegistryOp::Fence { node: self.id, renewals: None }).await;
+    }
+
+    /// They last as long as the cluster runs, which only a lone node can tell.
+    async fn drop_transient_exchanges(&self) {
+        if self.directory.lock().registry.members.len() == 1 {
+            let view = self.view();
+            let transient = view.topology.exchanges().filter(|exchange| !exchange.durable);
+            self.request_all(transient.map(|exchange| exchange.deletion(false)).collect()).await;
+        }
     }
 
     /// Says now and then what the node is waiting for.
@@ -207,6 +217,10 @@ impl Node {
         let node = self.directory.lock().registry.named(name);
         let node = node.ok_or_else(|| Refusal::new(Cause::NotFound, format!("no node '{name}'")))?;
         in_time(self.submit(RegistryOp::Advance(node, Stage::Retiring))).await.map(drop)
+    }
+
+    pub(crate) fn departure_of(&self, node: NodeId) -> Option<Departure> {
+        self.directory.lock().registry.departed.get(&node).copied()
     }
 
     pub(super) fn has_departed(&self) -> bool {

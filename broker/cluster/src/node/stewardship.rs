@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::Node;
 use super::leases::FENCE_AFTER;
 use super::requests::in_time;
+use crate::QueueStatus;
 use crate::registry::{Registry, RegistryOp, Stage};
 
 const PAUSE: Duration = Duration::from_millis(20);
@@ -16,8 +17,12 @@ const PAUSE: Duration = Duration::from_millis(20);
 const ABANDONED_AFTER: Duration = Duration::from_secs(10);
 
 impl Node {
+    pub(crate) fn registry_status(&self) -> Option<QueueStatus> {
+        self.registry.status()
+    }
+
     pub(super) fn leads_registry(&self) -> bool {
-        self.registry.status().is_some_and(|status| status.leader == self.id)
+        self.registry_status().is_some_and(|status| status.leader == self.id)
     }
 
     pub(super) async fn steward(self) {

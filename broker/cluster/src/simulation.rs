@@ -1,3 +1,0 @@
-pub fn skips_resend_check() -> bool {
-    false
-}

@@ -1,0 +1,165 @@
+//! The end of each run: mend everything, wait for the cluster to settle, and look at what is left.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use leveret_log::{GroupId, Log, SimDisk};
+use leveret_queue::{Command, ConsumerId, Context, NodeId, Notice, Progress, Queue};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep};
+
+use super::clients::{self, QUEUES};
+use super::faults;
+use super::ledger::Phase;
+use super::world::{SEGMENT_BYTES, World};
+use crate::group::Input;
+use crate::machine::{Machine, State};
+use crate::store::{Store, encode};
+
+const PATIENCE: Duration = Duration::from_secs(90);
+/// The segment being written, one that holds the last snapshots, and two that are not worth emptying.
+const IDLE_SEGMENTS: u64 = 4;
+
+pub async fn heal_and_check(world: &mut World) {
+    world.say(|| "healing".to_owned());
+    world.network.0.lock().cuts.clear();
+    world.network.0.lock().longest_delay_ms = 1;
+    for machine in &world.machines {
+        machine.sync_ms.store(20, Relaxed);
+        machine.disk.heal();
+    }
+    world.ledger.book().phase = Phase::Resting;
+    await_calm(world, async |world| unrest(world).or(differing_replica(world).await)).await;
+
+    world.ledger.book().phase = Phase::Draining;
+    await_calm(world, async |world| unrest(world).or(undrained(world))).await;
+    let book = world.ledger.book();
+    let is_owed = |id: &&_| !book.acknowledged.contains(*id) && !book.lost.contains(book.sent[*id]);
+    if let Some(id) = book.confirmed.iter().find(is_owed) {
+        panic!("{id:?} in {} was confirmed and never delivered, or left without an ack", book.sent[id]);
+    }
+    drop(book);
+
+    world.machines.iter().for_each(|machine| machine.sync_ms.store(400, Relaxed));
+    await_calm(world, async |world| {
+        let used = world.machines.iter().map(|machine| machine.disk.used_bytes()).max()?;
+        (used > IDLE_SEGMENTS * u64::from(SEGMENT_BYTES)).then(|| format!("a disk still holds {used} bytes"))
+    })
+    .await;
+}
+
+/// Until there has been no objection twice in a row.
+async fn await_calm(world: &mut World, objection: impl AsyncFn(&World) -> Option<String>) {
+    let (deadline, mut was_calm) = (Instant::now() + PATIENCE, false);
+    loop {
+        faults::tidy(world).await;
+        (0..world.machines.len()).for_each(|index| world.boot(index));
+        sleep(Duration::from_millis(300)).await;
+        if let Some(finding) = world.ledger.book().findings.first() {
+            panic!("{finding}");
+        }
+        match objection(world).await {
+            None if was_calm => return,
+            Some(objection) if Instant::now() > deadline => {
+                for index in 0..world.machines.len() {
+                    world.kill(index, false).await;
+                }
+                panic!("the cluster did not settle: {objection}");
+            }
+            objection => was_calm = objection.is_none(),
+        }
+    }
+}
+
+fn kept_queues(world: &World) -> Vec<&'static str> {
+    QUEUES.into_iter().filter(|queue| !world.ledger.book().lost.contains(queue)).collect()
+}
+
+/// What keeps the cluster from being whole: every node ready, and every replica in place and voting.
+pub fn unrest(world: &World) -> Option<String> {
+    let nodes = world.nodes();
+    if nodes.len() < world.machines.len() {
+        return Some("a node is down".to_owned());
+    }
+    nodes.iter().find_map(|node| {
+        let (name, members, view) = (&node.profile.name, node.members(), node.view());
+        let is_whole =
+            members.len() == nodes.len() && members.iter().all(|it| it.voter && it.reachable && !it.retiring);
+        let registry = node
+            .registry_status()
+            .filter(|status| status.replicas.iter().filter(|it| it.is_current()).count() == nodes.len());
+        if !node.is_ready() || !is_whole || registry.is_none_or(|status| status.replicas.len() != nodes.len())
+        {
+            return Some(format!(
+                "{name} is ready: {}, with {members:?} and {:?}",
+                node.is_ready(),
+                node.registry_status()
+            ));
+        }
+        let lost = world.ledger.book().lost.clone();
+        view.topology.queues().filter(|queue| !lost.contains(&*queue.name)).find_map(|queue| {
+            let size = if queue.kind.is_replicated() { nodes.len().min(3) } else { 1 };
+            let status = view.queue(queue.id)?.status();
+            let is_placed = status.as_ref().is_some_and(|status| {
+                let is_due = |replica: &crate::ReplicaStatus| {
+                    replica.is_current() && queue.members.contains(&replica.node)
+                };
+                status.replicas.len() == size && status.replicas.iter().all(is_due)
+            });
+            (!is_placed)
+                .then(|| format!("{name} sees {} as {status:?}, and wants {:?}", queue.name, queue.members))
+        })
+    })
+}
+
+fn undrained(world: &World) -> Option<String> {
+    let node = &world.nodes()[0];
+    kept_queues(world).into_iter().find_map(|queue| {
+        let counts = clients::handle(node, queue)?.status().map(|status| status.counts);
+        let is_empty = counts.is_some_and(|counts| counts.ready + counts.unacked + counts.dead_letters == 0);
+        (!is_empty).then(|| format!("{queue} has {counts:?}"))
+    })
+}
+
+async fn differing_replica(world: &World) -> Option<String> {
+    for queue in kept_queues(world) {
+        let mut contents = Vec::new();
+        for handle in world.nodes().iter().filter_map(|node| clients::handle(node, queue)) {
+            let (sender, answer) = oneshot::channel();
+            handle.push(Input::Probe(Box::new(|state, store| drop(sender.send(content(state, store))))));
+            contents.extend(answer.await);
+        }
+        if contents.windows(2).any(|pair| pair[0] != pair[1]) {
+            return Some(format!("the replicas of {queue} differ"));
+        }
+    }
+    None
+}
+
+/// The sessions, the queue's core, and every waiting message as a copy of the queue delivers it.
+fn content(state: &mut State, store: &mut Store) -> Vec<u8> {
+    let (log, ..) =
+        Log::open(Arc::new(SimDisk::new(0)), leveret_log::Options { reserve_bytes: 0, ..Default::default() })
+            .unwrap();
+    let (mut scratch, mut copy) = (Store::new(log.group(GroupId(1))), Machine::default());
+    let (frozen, mut progress, mut pieces) =
+        (state.machine.freeze(store).unwrap(), Progress::default(), Vec::new());
+    while !frozen.export(store, &mut progress, &mut pieces).unwrap() {}
+    let mut content = encode(&(&state.sessions, &pieces[0]));
+    pieces.into_iter().for_each(|piece| copy.import(&mut scratch, piece).unwrap());
+    let copy: &mut Queue = copy.queue().unwrap();
+    copy.set_feeding(true);
+    let consumer = ConsumerId { node: NodeId(0), number: 0 };
+    for number in 0..copy.counts().ready {
+        let cx = &mut Context { store: &mut scratch, now: state.sessions.time };
+        copy.apply(cx, &Command::Get { consumer, number }, None).unwrap();
+    }
+    let note = |_, notice| {
+        if let Notice::Parcel(parcel) = notice {
+            content.extend(encode(&(parcel.attempts, parcel.batch.select(parcel.picks))));
+        }
+    };
+    copy.take_notices(&mut scratch, |_| true, note).unwrap();
+    content
+}

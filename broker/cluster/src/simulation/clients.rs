@@ -1,0 +1,211 @@
+//! What applications do on each node. They die with it, and no other failure may show to them.
+
+use std::time::Duration;
+
+use leveret_amqp::{FieldTable, FieldValue, Properties};
+use leveret_catalog::{Asker, Command as Topology, DeclareQueue, Deletion, QueueKind};
+use leveret_queue::{BatchBuilder, Command, Condition, Message, Reply, Subscription, Verdict, credit_cost};
+use rand::{RngExt, SeedableRng};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::ledger::{Ledger, MessageId, Phase, body};
+use super::world::Dice;
+use crate::{Event, Mailbox, Node, QueueHandle, ReplyTo};
+
+/// `work` and `waits` dead-letter to `dead`, by rejection and by expiry.
+pub const QUEUES: [&str; 5] = ["plain", "work", "waits", "dead", CLASSIC];
+pub const CLASSIC: &str = "classic";
+
+fn declaration(name: &str) -> Topology {
+    let mut arguments = FieldTable::new();
+    arguments.insert("x-queue-type", FieldValue::from(if name == CLASSIC { "classic" } else { "quorum" }));
+    if ["work", "waits"].contains(&name) {
+        arguments.insert("x-dead-letter-exchange", FieldValue::from(""));
+        arguments.insert("x-dead-letter-routing-key", FieldValue::from("dead"));
+    }
+    if name == "waits" {
+        arguments.insert("x-message-ttl", FieldValue::Long(200));
+    }
+    Topology::DeclareQueue(DeclareQueue {
+        vhost: "/".into(),
+        name: name.into(),
+        server_named: false,
+        durable: true,
+        auto_delete: false,
+        arguments,
+        default_kind: QueueKind::Quorum,
+        members: Vec::new(),
+    })
+}
+
+pub async fn declare(node: &Node, ledger: &Ledger) {
+    for result in node.request_all(QUEUES.map(declaration).into()).await {
+        result.expect("a healthy cluster takes a declare");
+    }
+    ledger.book().phase = Phase::Working;
+}
+
+/// Returns whether it is done, and must then be obeyed by every node that routes.
+pub async fn declare_or_delete(node: Node, name: String, exists: bool) -> bool {
+    if exists {
+        return node.request(Asker::Broker, declaration(&name)).await.is_ok();
+    }
+    let deletion = Deletion { vhost: "/".into(), name: name.into(), id: None, owner: None };
+    node.delete_queue(Asker::Broker, deletion, Condition::default()).await.is_ok()
+}
+
+pub fn handle(node: &Node, queue: &str) -> Option<QueueHandle> {
+    let view = node.view();
+    view.queue(view.topology.queue("/", queue)?.id).cloned()
+}
+
+pub fn start(node: &Node, ledger: &Ledger, dice: &mut Dice) {
+    for queue in QUEUES {
+        let mut client =
+            || Client { node: node.clone(), ledger: ledger.clone(), dice: Dice::from_rng(dice), queue };
+        let (mut publisher, consumer) = (client(), client());
+        if queue != "dead" && publisher.dice.random_ratio(2, 3) {
+            node.spawn(publisher.publish());
+        }
+        node.spawn(consumer.consume());
+    }
+}
+
+struct Client {
+    node: Node,
+    ledger: Ledger,
+    dice: Dice,
+    queue: &'static str,
+}
+
+impl Client {
+    fn phase(&self) -> Phase {
+        self.ledger.book().phase
+    }
+
+    async fn pause(&mut self, longest_ms: u64) {
+        sleep(Duration::from_millis(self.dice.random_range(0..=longest_ms))).await;
+    }
+
+    async fn connect(&mut self) -> Option<QueueHandle> {
+        self.node.ready().await;
+        while self.phase() == Phase::Declaring {
+            self.pause(100).await;
+        }
+        handle(&self.node, self.queue)
+    }
+
+    fn complain(&self, what: String) {
+        self.ledger.book().findings.push(format!("a client of {} {what}", self.queue));
+    }
+
+    async fn publish(mut self) {
+        let Some(queue) = self.connect().await else { return };
+        let (mailbox, properties) = (Mailbox::default(), Properties::default().to_bytes());
+        self.ledger.book().publishers += 1;
+        let publisher = self.ledger.book().publishers;
+        let (mut batches, mut open, mut next) = (Vec::<Vec<MessageId>>::new(), 0, 0);
+        while self.phase() == Phase::Working || open > 0 {
+            if self.phase() == Phase::Working && open < 8 && self.node.may_route() {
+                let ids: Vec<_> =
+                    (next..next + self.dice.random_range(1..5)).map(|number| (publisher, number)).collect();
+                let mut builder = BatchBuilder::default();
+                for id in &ids {
+                    builder.push(&Message {
+                        body: &body(*id),
+                        properties: &properties,
+                        persistent: true,
+                        ..Message::default()
+                    });
+                    self.ledger.book().sent.insert(*id, self.queue);
+                }
+                queue.publish(&mailbox, [(builder.finish().unwrap(), batches.len() as u64)]);
+                (next, open) = (next + ids.len() as u32, open + 1);
+                batches.push(ids);
+            }
+            let longest_ms = if self.dice.random() { 10 } else { 900 };
+            self.pause(longest_ms).await;
+            for event in take(&mailbox) {
+                open -= 1;
+                match event {
+                    Event::Reply { token, reply: Reply::Done } => {
+                        self.ledger.book().confirmed.extend(&batches[token as usize])
+                    }
+                    Event::Reply { reply: Reply::Unavailable, .. }
+                        if self.queue == CLASSIC || self.node.is_stopping() => {}
+                    other => self.complain(format!("was answered {other:?}")),
+                }
+            }
+        }
+    }
+
+    /// Comes and goes, so that backlogs build up, until the time comes to drain them.
+    async fn consume(mut self) {
+        let Some(queue) = self.connect().await else { return };
+        loop {
+            self.pause(if self.phase() == Phase::Draining { 200 } else { 6000 }).await;
+            if self.phase() != Phase::Resting {
+                self.hold_session(&queue).await;
+            }
+        }
+    }
+
+    async fn hold_session(&mut self, queue: &QueueHandle) {
+        let (mailbox, consumer, phase) = (Mailbox::default(), self.node.consumer_id(), self.phase());
+        let reply_to = |token| ReplyTo { mailbox: mailbox.clone(), token };
+        if phase == Phase::Working && self.dice.random_ratio(1, 5) {
+            (0..4).for_each(|number| queue.request(Command::Get { consumer, number }, reply_to(number)));
+        } else {
+            let options = Subscription {
+                prefetch: [0, 1, 5, 50][self.dice.random_range(0..4)],
+                ..Subscription::default()
+            };
+            queue.request(Command::Subscribe { consumer, options, first: 0, reading: None }, reply_to(0));
+        }
+        let seconds = if phase == Phase::Working { self.dice.random_range(0.1..3.0) } else { 1000.0 };
+        let (end, mut next) = (Instant::now() + Duration::from_secs_f64(seconds), 0);
+        'session: while timeout_at(end, mailbox.wait()).await.is_ok()
+            && self.phase() == phase
+            && Instant::now() < end
+        {
+            for event in take(&mailbox) {
+                let parcel = match event {
+                    Event::Parcel(parcel) => parcel,
+                    Event::Reply { reply: Reply::Unavailable, .. } => break 'session,
+                    Event::Reply { .. } => continue,
+                    Event::Cancelled(_) if self.node.is_stopping() => return,
+                    Event::Cancelled(_) => return self.complain("was cancelled".to_owned()),
+                };
+                if parcel.first < std::mem::replace(&mut next, parcel.first + parcel.picks.len() as u64) {
+                    self.complain(format!("got delivery number {} again", parcel.first));
+                }
+                for (number, message) in
+                    (parcel.first..).zip(parcel.picks.iter().map(|index| parcel.batch.get(index)))
+                {
+                    let id =
+                        self.ledger.book().note_delivery(self.queue, consumer, message, parcel.redelivered);
+                    let verdict = match self.dice.random_range(0..10) {
+                        0 if phase == Phase::Working => continue,
+                        1 if phase == Phase::Working => Verdict::Requeue,
+                        2..6 if self.queue == "work" => Verdict::Reject,
+                        _ => Verdict::Ack,
+                    };
+                    self.ledger.book().acknowledged.extend((verdict == Verdict::Ack).then_some(id));
+                    let amount = credit_cost(message.body.len());
+                    queue.send_all([
+                        Command::Settle { consumer, numbers: number..number + 1, verdict },
+                        Command::Credit { consumer, amount },
+                    ]);
+                }
+            }
+            self.pause(if phase == Phase::Working { 100 } else { 0 }).await;
+        }
+        queue.send(Command::Detach { consumer, unsent: u64::MAX });
+    }
+}
+
+fn take(mailbox: &Mailbox) -> Vec<Event> {
+    let mut events = Vec::new();
+    mailbox.take(&mut events);
+    events
+}

@@ -1,0 +1,191 @@
+//! What goes wrong, and what an administrator does meanwhile.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use leveret_log::SimDisk;
+use rand::RngExt;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::checks;
+use super::clients::{self, CLASSIC};
+use super::world::World;
+use crate::Departure;
+
+const MAX_MACHINES: usize = 6;
+
+#[derive(Clone, Copy, Debug)]
+enum Fault {
+    Kill,
+    PowerCut,
+    PowerCutEverywhere,
+    FailWrites,
+    Restart,
+    Boot,
+    Isolate,
+    CutOneWay,
+    ResetLink,
+    Mend,
+    Delay,
+    SlowDisk,
+    JumpClock,
+    Wipe,
+    Join,
+    Retire,
+    Declare,
+}
+
+use Fault::*;
+
+const FAULTS: &[Fault] = &[
+    Kill,
+    PowerCut,
+    PowerCut,
+    PowerCutEverywhere,
+    FailWrites,
+    Restart,
+    Boot,
+    Boot,
+    Boot,
+    Boot,
+    Boot,
+    Isolate,
+    CutOneWay,
+    ResetLink,
+    ResetLink,
+    Mend,
+    Mend,
+    Mend,
+    Delay,
+    SlowDisk,
+    JumpClock,
+    Wipe,
+    Wipe,
+    Join,
+    Retire,
+    Declare,
+    Declare,
+];
+
+pub async fn attack(world: &mut World) {
+    let end = Instant::now() + Duration::from_secs(world.dice.random_range(5..20));
+    while Instant::now() < end {
+        let longest_ms = [30, 400, 2000][world.dice.random_range(0..3)];
+        sleep(Duration::from_millis(world.dice.random_range(0..longest_ms))).await;
+        tidy(world).await;
+        let (fault, victim) = (
+            FAULTS[world.dice.random_range(0..FAULTS.len())],
+            world.dice.random_range(0..world.machines.len()),
+        );
+        world.say(|| format!("{fault:?} {}", world.machines[victim].address));
+        inflict(world, fault, victim).await;
+    }
+}
+
+/// Does what a supervisor would: ends a process whose disk failed, and takes away a retired node.
+pub async fn tidy(world: &mut World) {
+    for index in (0..world.machines.len()).rev() {
+        let machine = &world.machines[index];
+        let has_left = machine.id.is_some_and(|id| {
+            world.nodes().iter().any(|node| node.departure_of(id) == Some(Departure::Retired))
+        });
+        if has_left || machine.running.as_ref().is_some_and(|(_, writing)| writing.is_finished()) {
+            let cuts_power = world.dice.random();
+            world.kill(index, cuts_power).await;
+        }
+        if has_left {
+            world.say(|| format!("{} is gone", world.machines[index].address));
+            world.machines.remove(index);
+            world.tell_peers();
+        }
+    }
+}
+
+async fn inflict(world: &mut World, fault: Fault, victim: usize) {
+    let (address, count) = (world.machines[victim].address.clone(), world.machines.len());
+    let node = world.machines[victim].running.as_ref().map(|(node, _)| node.clone());
+    let other = world.machines[world.dice.random_range(0..count)].address.clone();
+    match (fault, node) {
+        (Kill, _) => world.kill(victim, false).await,
+        (PowerCut, _) => world.kill(victim, true).await,
+        (PowerCutEverywhere, _) => {
+            for index in 0..count {
+                world.kill(index, true).await;
+            }
+            (0..count).for_each(|index| world.boot(index));
+        }
+        (FailWrites, Some(_)) => world.machines[victim].disk.fail_after(world.dice.random_range(0..20)),
+        (Restart, Some(node)) => {
+            node.hand_over().await;
+            let _ = timeout(Duration::from_secs(5), node.stop()).await;
+            sleep(Duration::from_millis(20)).await;
+            world.kill(victim, false).await;
+            world.boot(victim);
+        }
+        (Boot, _) => (victim..count).for_each(|index| world.boot(index)),
+        (Isolate, _) => {
+            let others = world.machines.iter().map(|machine| machine.address.clone());
+            world
+                .network
+                .0
+                .lock()
+                .cuts
+                .extend(others.flat_map(|it| [(address.clone(), it.clone()), (it, address.clone())]));
+        }
+        (CutOneWay, _) => drop(world.network.0.lock().cuts.insert((address, other))),
+        (ResetLink, _) => {
+            let wires = world.network.0.lock();
+            wires
+                .connections
+                .get(world.dice.random_range(0..=wires.connections.len()))
+                .inspect(|it| it.abort());
+        }
+        (Mend, _) => world.network.0.lock().cuts.clear(),
+        (Delay, _) => world.network.0.lock().longest_delay_ms = [1, 10, 150][world.dice.random_range(0..3)],
+        (SlowDisk, _) => {
+            world.machines[victim].sync_ms.store([5, 50, 700][world.dice.random_range(0..3)], Relaxed)
+        }
+        (JumpClock, _) => {
+            let offset = &world.machines[victim].clock_offset_ms;
+            offset.store(offset.load(Relaxed) - 4000 + world.dice.random_range(0..8000), Relaxed);
+        }
+        // Raft bears the loss of one disk at a time, of three or more.
+        (Wipe, Some(node)) if count >= 3 && checks::unrest(world).is_none() => {
+            if node.view().topology.queue("/", CLASSIC).is_some_and(|queue| queue.members == [node.id]) {
+                world.ledger.book().lost.insert(CLASSIC);
+            }
+            world.say(|| "wiped".to_owned());
+            world.kill(victim, true).await;
+            world.machines[victim].disk = Arc::new(SimDisk::new(world.dice.random()));
+            world.boot(victim);
+        }
+        (Join, _) if count < MAX_MACHINES => {
+            world.add_machine();
+            world.boot(count);
+        }
+        (Retire, Some(node)) => drop(node.clone().spawn(async move { drop(node.retire(&other).await) })),
+        (Declare, Some(node)) => {
+            let name = format!("extra-{}", world.began.elapsed().as_millis());
+            let (network, ledger) = (world.network.clone(), world.ledger.clone());
+            node.clone().spawn(async move {
+                for exists in [true, false] {
+                    if !clients::declare_or_delete(node.clone(), name.clone(), exists).await {
+                        return;
+                    }
+                    let nodes: Vec<_> = network.0.lock().listening.values().cloned().collect();
+                    if nodes
+                        .iter()
+                        .any(|node| node.may_route() && clients::handle(node, &name).is_some() != exists)
+                    {
+                        ledger
+                            .book()
+                            .findings
+                            .push(format!("a node routes without obeying the change of {name}"));
+                    }
+                }
+            });
+        }
+        _ => {}
+    }
+}

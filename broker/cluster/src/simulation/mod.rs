@@ -1,0 +1,106 @@
+//! Runs real nodes on simulated disks, links and clocks, in one thread and in paused time, so that a
+//! seed decides everything. `faults` attack the `world` while `clients` use it, and after healing the
+//! `checks` compare what is there with the `ledger`.
+//!
+//! `SIMULATION_SEEDS=17..18` replays a run, and prints its faults.
+
+mod checks;
+mod clients;
+mod faults;
+mod ledger;
+mod network;
+mod world;
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::panic::catch_unwind;
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use world::World;
+
+const USUAL_SEEDS: u64 = 200;
+
+/// A fault in the broker itself, which the checks must find.
+#[derive(Clone, Copy, PartialEq)]
+enum Sabotage {
+    NoFsync,
+    NoResendCheck,
+}
+
+thread_local! {
+    static SABOTAGE: Cell<Option<Sabotage>> = const { Cell::new(None) };
+}
+
+pub fn skips_resend_check() -> bool {
+    SABOTAGE.get() == Some(Sabotage::NoResendCheck)
+}
+
+/// Returns a fingerprint of all that the clients saw, or the first thing that went wrong.
+fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<u64, String> {
+    SABOTAGE.set(sabotage);
+    let story = async {
+        let mut world = World::start(seed).await;
+        if sabotage == Some(Sabotage::NoFsync) {
+            world.machines.iter().for_each(|machine| machine.disk.ignore_syncs());
+        }
+        faults::attack(&mut world).await;
+        checks::heal_and_check(&mut world).await;
+        world.end().await
+    };
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let limited = async { timeout(Duration::from_secs(1000), story).await.expect("the run ends") };
+    catch_unwind(std::panic::AssertUnwindSafe(|| runtime.block_on(limited))).map_err(|panic| {
+        panic
+            .downcast_ref::<String>()
+            .cloned()
+            .or(panic.downcast_ref::<&str>().map(ToString::to_string))
+            .unwrap_or_default()
+    })
+}
+
+fn seeds() -> Option<Range<u64>> {
+    let range = std::env::var("SIMULATION_SEEDS").ok()?;
+    let (start, end) = range.split_once("..").expect("SIMULATION_SEEDS is START..END");
+    Some(start.parse().unwrap()..end.parse().unwrap())
+}
+
+fn check_every_other_seed(parity: u64) {
+    let seeds = seeds().unwrap_or(0..USUAL_SEEDS).filter(|seed| seed % 2 == parity);
+    let failures: Vec<_> =
+        seeds.filter_map(|seed| Some(format!("seed {seed}: {}", run(seed, None).err()?))).collect();
+    assert!(failures.is_empty(), "{} runs failed:\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+fn no_fault_loses_invents_or_reorders_a_message_on_even_seeds() {
+    check_every_other_seed(0);
+}
+
+#[test]
+fn no_fault_loses_invents_or_reorders_a_message_on_odd_seeds() {
+    check_every_other_seed(1);
+}
+
+#[test]
+fn a_seed_replays_its_run() {
+    assert_eq!(run(7, None).unwrap(), run(7, None).unwrap());
+    assert_ne!(run(7, None), run(8, None));
+}
+
+#[track_caller]
+fn assert_caught(sabotage: Sabotage, finding: &str) {
+    assert!((0..100).any(|seed| run(seed, Some(sabotage)).is_err_and(|failure| failure.contains(finding))));
+}
+
+#[test]
+fn a_removed_fsync_is_caught() {
+    assert_caught(Sabotage::NoFsync, "confirmed and never delivered");
+}
+
+#[test]
+fn a_removed_resend_check_is_caught() {
+    assert_caught(Sabotage::NoResendCheck, "stored twice");
+}
