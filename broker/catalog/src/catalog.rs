@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use leveret_queue::QueueId;
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +9,7 @@ use crate::snapshot::Snapshot;
 use crate::store::Store;
 use crate::{
     Binding, Change, Command, Destination, Effect, ExchangeId, Limit, Name, NodeId, Outcome, Permissions,
-    Refusal, User,
+    Queue, Refusal, User,
 };
 
 /// The logged layer. It starts with no vhost and no user, clones in O(1), and serializes as its snapshot.
@@ -31,7 +33,7 @@ impl Catalog {
         self.next_queue_id
     }
 
-    pub fn queues(&self) -> impl Iterator<Item = &std::sync::Arc<crate::Queue>> {
+    pub fn queues(&self) -> impl Iterator<Item = &Arc<Queue>> {
         self.store.queues.values()
     }
 

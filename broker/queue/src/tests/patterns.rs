@@ -108,3 +108,12 @@ fn dead_letters_are_never_taken_for_duplicates() {
     rig.enqueue(&batch_of(&[message]), Some(origin));
     assert_eq!(rig.queue.counts().ready, 2);
 }
+
+#[test]
+fn a_replayed_browse_passes_over_bodies_that_the_crash_took() {
+    let mut rig = Rig::new(Settings::default());
+    rig.publish(&[Draft { transient: true, ..plain(0) }]);
+    rig.publish(&[plain(1)]);
+    rig.reopen();
+    assert_eq!(Vec::from_iter(rig.browse().iter().map(|(number, _)| *number)), [1]);
+}
