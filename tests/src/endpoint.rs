@@ -62,15 +62,24 @@ pub fn on_any_broker(test: impl FnOnce(Endpoint)) {
     }
 }
 
-/// Like [`on_any_broker`], once for each type of queue, in a thread named after the type.
+/// Like [`on_any_broker`], once for each type of queue.
 pub fn on_each_queue_type(test: impl Fn(Endpoint) + Sync) {
-    on_any_broker(|endpoint| {
-        thread::scope(|scope| {
-            for queue_type in QueueType::ALL {
-                let (thread, test) = (thread::Builder::new().name(queue_type.name().into()), &test);
-                thread.spawn_scoped(scope, move || test(Endpoint { queue_type, ..endpoint })).unwrap();
-            }
-        });
+    on_any_broker(|endpoint| side_by_side(&|queue_type| test(Endpoint { queue_type, ..endpoint })));
+}
+
+/// The same for a test that only Leveret can pass, and so always has a broker of its own.
+pub fn on_each_leveret_queue_type(test: impl Fn(&Broker, Endpoint) + Sync) {
+    let broker = Broker::start();
+    side_by_side(&|queue_type| test(&broker, broker.endpoint(queue_type)));
+}
+
+/// Each thread is named after its type, so that a failure says which it was.
+fn side_by_side(test: &(dyn Fn(QueueType) + Sync)) {
+    thread::scope(|scope| {
+        for queue_type in QueueType::ALL {
+            let thread = thread::Builder::new().name(queue_type.name().into());
+            thread.spawn_scoped(scope, move || test(queue_type)).unwrap();
+        }
     });
 }
 

@@ -15,6 +15,7 @@ mod consumer;
 mod endpoint;
 mod http;
 mod table;
+mod tls;
 mod traffic;
 mod waiting;
 mod wire;
@@ -25,9 +26,12 @@ pub use closed::{Closed, refusal};
 pub use cluster::Cluster;
 pub use confirms::Confirms;
 pub use consumer::{Consumer, Message};
-pub use endpoint::{Endpoint, QueueType, on_any_broker, on_each_queue_type, unique};
+pub use endpoint::{
+    Endpoint, QueueType, on_any_broker, on_each_leveret_queue_type, on_each_queue_type, unique,
+};
 pub use http::{Http, Metrics, Watch};
 pub use table::table;
-pub use traffic::{Publisher, Traffic, assert_kept};
+pub use tls::{Authority, Identity, Tunnel};
+pub use traffic::{Publisher, Traffic, assert_kept, assert_passed_on};
 pub use waiting::{PATIENCE, eventually, eventually_eq, succeed, wait};
 pub use wire::{Incoming, Login, Wire};

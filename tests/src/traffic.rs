@@ -1,5 +1,6 @@
 //! Numbered, persistent, confirmed messages that flow in the background.
 
+use std::collections::HashSet;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -111,6 +112,22 @@ pub fn assert_kept(endpoint: Endpoint, queue: &str, confirms: &Confirms) {
     publish_last(endpoint, queue);
     let received = consume(subscribe(endpoint, queue));
     assert_eq!(received.windows(2).find(|pair| pair[0] >= pair[1]), None, "repeated or out of order");
+    assert_complete(&received, confirms);
+}
+
+/// The same for a queue that dead-letters all it gets. After a crash a dead letter may come twice.
+#[track_caller]
+pub fn assert_passed_on(endpoint: Endpoint, queue: &str, dead_letter_queue: &str, confirms: &Confirms) {
+    publish_last(endpoint, queue);
+    let mut seen = HashSet::new();
+    let mut received = consume(subscribe(endpoint, dead_letter_queue));
+    received.retain(|&number| seen.insert(number));
+    assert!(received.is_sorted(), "dead letters came out of order");
+    assert_complete(&received, confirms);
+}
+
+#[track_caller]
+fn assert_complete(received: &[usize], confirms: &Confirms) {
     assert!(received.last().is_none_or(|&last| last < confirms.outcomes.len()), "a message was made up");
     let lost = confirms.acked().find(|number| received.binary_search(number).is_err());
     assert_eq!(lost, None, "a confirmed message is lost");

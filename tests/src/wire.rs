@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::time::Duration;
 
 use leveret_amqp::method::*;
 use leveret_amqp::{
@@ -22,16 +23,20 @@ pub struct Login<'a> {
     pub heartbeat_seconds: u16,
 }
 
+impl Login<'_> {
+    pub const GUEST: Self = Self {
+        mechanism: "PLAIN",
+        response: b"\0guest\0guest",
+        vhost: "/",
+        channel_max: 16,
+        frame_max: 131_072,
+        heartbeat_seconds: 0,
+    };
+}
+
 impl Default for Login<'_> {
     fn default() -> Self {
-        Self {
-            mechanism: "PLAIN",
-            response: b"\0guest\0guest",
-            vhost: "/",
-            channel_max: 16,
-            frame_max: 131_072,
-            heartbeat_seconds: 0,
-        }
+        Self::GUEST
     }
 }
 
@@ -57,7 +62,7 @@ impl Incoming {
         delivery
     }
 
-    fn closed(&self) -> Option<Closed> {
+    pub fn closed(&self) -> Option<Closed> {
         let (Method::ChannelClose(ChannelClose { reply_code, reply_text, .. })
         | Method::ConnectionClose(ConnectionClose { reply_code, reply_text, .. })) = self.method()
         else {
@@ -236,6 +241,15 @@ impl Wire {
         let incoming = self.receive();
         assert!(incoming.method().id() == method, "expected {method:?}, got {incoming:?}");
         incoming
+    }
+
+    /// For the few things whose absence no later event proves.
+    #[track_caller]
+    pub fn expect_silence(&mut self, span: Duration) {
+        self.socket.get_ref().set_read_timeout(Some(span)).unwrap();
+        let heard = self.try_receive().map_err(|error| error.kind());
+        assert!(matches!(heard, Err(io::ErrorKind::WouldBlock)), "expected silence, got {heard:?}");
+        self.socket.get_ref().set_read_timeout(Some(PATIENCE)).unwrap();
     }
 
     /// Checks that the channel is closed and the connection is not, by opening the channel again.

@@ -4,7 +4,9 @@
 //! tests themselves. RabbitMQ 4.2.5 passes them. What Leveret does otherwise on purpose is in `departures`.
 
 mod cluster;
+mod ctl;
 mod departures;
 mod http;
 mod node;
+mod patterns;
 mod protocol;

@@ -79,6 +79,16 @@ fn a_consumer_is_told_when_its_queue_is_deleted() {
     });
 }
 
+#[test]
+fn a_channel_that_deletes_its_consumers_queue_is_answered_before_it_is_told() {
+    on_each_queue_type(|endpoint| {
+        let (queue, mut wire) = (endpoint.client().queue(json!({})), endpoint.wire());
+        wire.consume(&queue);
+        wire.call(QueueDelete { queue: queue.as_bytes(), ..Default::default() }, QueueDeleteOk::ID);
+        wire.expect(BasicCancel::ID);
+    });
+}
+
 /// Also run on quorum queues, as a departure.
 pub fn check_exclusive_consumer(endpoint: Endpoint) {
     let client = endpoint.client();

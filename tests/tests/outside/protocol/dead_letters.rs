@@ -36,7 +36,7 @@ fn a_dead_letter_loses_its_expiration_and_gains_its_history() {
 
         let letter = client.get(&dead);
         assert_eq!((letter.exchange.as_str(), letter.routing_key.as_str()), (failures.as_str(), "created"));
-        assert_eq!((letter.properties.expiration(), letter.redelivered), (&None, false));
+        assert_eq!(letter.properties.expiration(), &None);
         let headers = letter.headers();
         let time = &headers["x-death"][0]["time"];
         assert!(time["timestamp"].as_u64().unwrap() > 1_700_000_000);

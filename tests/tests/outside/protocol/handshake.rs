@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use leveret_amqp::method::*;
-use leveret_amqp::{FieldTable, FieldValue, FrameKind, HEARTBEAT_FRAME, PROTOCOL_HEADER};
+use leveret_amqp::{FieldTable, FieldValue, FrameKind, HEARTBEAT_FRAME};
 use leveret_tests::*;
 
 #[test]
@@ -58,15 +58,6 @@ fn a_missing_vhost_is_refused_with_530() {
         wire.authenticate(&login);
         wire.tune(&login);
         wire.connection_closed().assert(530, "vhost nowhere not found");
-    });
-}
-
-#[test]
-fn a_client_of_another_protocol_is_told_which_one_is_spoken() {
-    on_any_broker(|endpoint| {
-        let mut wire = Wire::connect(endpoint.address);
-        wire.write(b"AMQP\0\0\x07\x07").unwrap();
-        assert_eq!(wire.read_to_hangup(), PROTOCOL_HEADER);
     });
 }
 

@@ -13,4 +13,5 @@ pub mod overflow;
 pub mod prefetch;
 pub mod request_reply;
 mod routing;
+pub mod streams;
 mod transactions;

@@ -1,8 +1,11 @@
 //! Work queues: how messages are shared among consumers.
 
 use lapin::options::{BasicConsumeOptions, BasicQosOptions};
+use leveret_amqp::method::{BasicConsume, BasicQos};
 use leveret_tests::*;
 use serde_json::json;
+
+use super::bad_input::encoded;
 
 #[test]
 fn workers_take_turns() {
@@ -130,5 +133,23 @@ fn a_consumer_that_stops_reading_stalls_no_other() {
         for tag in 1..=64 {
             assert_eq!(stalled.receive().delivery().delivery_tag, tag);
         }
+    });
+}
+
+#[test]
+fn a_prefetch_that_is_set_for_a_new_consumer_leaves_the_running_ones_alone() {
+    on_each_queue_type(|endpoint| {
+        let client = endpoint.client();
+        let (first, second) = (client.queue(json!({})), client.queue(json!({})));
+        client.send(&first, &["a", "b", "c"]);
+        client.send(&second, &["d", "e", "f"]);
+        let mut wire = endpoint.wire();
+        let consume = |prefetch_count, queue: &str| {
+            let consume = BasicConsume { queue: queue.as_bytes(), no_wait: true, ..Default::default() };
+            [encoded(1, BasicQos { prefetch_count, ..Default::default() }), encoded(1, consume)].concat()
+        };
+        wire.write(&[consume(1, &first), consume(2, &second)].concat()).unwrap();
+        client.await_ready(&second, 1);
+        client.await_ready(&first, 2);
     });
 }

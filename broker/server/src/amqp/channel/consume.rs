@@ -1,13 +1,13 @@
 //! How a subscription begins and ends.
 
-use leveret_amqp::method::{BasicCancel, BasicCancelOk, BasicConsume, BasicConsumeOk};
+use leveret_amqp::method::{BasicCancel, BasicCancelOk, BasicConsume, BasicConsumeOk, QueueDelete};
 use leveret_catalog::{Access, Object, Queue};
 use leveret_queue::{Command, ConsumerId, Reply, Subscription};
 
 use super::Channel;
 use super::consumer::{Consumer, Source};
 use super::options::Options;
-use super::topology::{await_removal, generated_name};
+use super::queues::{await_removal, generated_name};
 use super::wait::{Wait, objection};
 use crate::amqp::exception::Result;
 use crate::amqp::link::Link;
@@ -119,8 +119,12 @@ impl Channel {
             && !is_expected
             && link.caller.client.is_capable_of("consumer_cancel_notify")
         {
-            BasicCancel { consumer_tag: &consumer.tag, no_wait: true }
-                .encode(self.key.number, &mut link.output.frames);
+            // A client that deletes its own consumer's queue expects the answer first.
+            let frames = match &mut self.waiting {
+                Some(waiting) if waiting.method == QueueDelete::ID => &mut waiting.afterwards,
+                _ => &mut link.output.frames,
+            };
+            BasicCancel { consumer_tag: &consumer.tag, no_wait: true }.encode(self.key.number, frames);
         }
     }
 }

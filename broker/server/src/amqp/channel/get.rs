@@ -6,7 +6,7 @@ use leveret_queue::{Command, ConsumerId, Reply};
 
 use super::Channel;
 use super::consumer::{Consumer, Source};
-use super::topology::clamped;
+use super::queues::clamped;
 use super::wait::{Wait, objection};
 use crate::amqp::exception::Result;
 use crate::amqp::link::Link;

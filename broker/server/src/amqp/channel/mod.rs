@@ -12,6 +12,7 @@ mod get;
 mod options;
 mod publish;
 mod qos;
+mod queues;
 mod settle;
 mod topology;
 mod transaction;

@@ -40,8 +40,10 @@ pub enum Wait {
 
 pub struct Waiting {
     pub on: Wait,
-    method: MethodId,
+    pub method: MethodId,
     deadline: Instant,
+    /// Frames that must follow the answer.
+    pub afterwards: Vec<u8>,
 }
 
 impl Channel {
@@ -57,7 +59,7 @@ impl Channel {
     pub(super) fn wait(&mut self, link: &mut Link, method: MethodId, on: Wait) {
         let deadline = link.now + PATIENCE;
         link.tick_by(deadline);
-        self.waiting = Some(Waiting { on, method, deadline });
+        self.waiting = Some(Waiting { on, method, deadline, afterwards: Vec::new() });
     }
 
     /// `work` gives the frames that answer the client.
@@ -73,7 +75,7 @@ impl Channel {
 
     pub fn finish_operation(&mut self, link: &mut Link, result: Result<Vec<u8>>) -> Result {
         link.output.frames.extend_from_slice(&result?);
-        self.waiting = None;
+        link.output.frames.extend(self.waiting.take().into_iter().flat_map(|waiting| waiting.afterwards));
         Ok(())
     }
 

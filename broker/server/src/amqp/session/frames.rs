@@ -144,26 +144,15 @@ impl Session {
         }
         match Method::parse(frame.payload)? {
             Method::ConnectionClose(_) => self.end(Ending::Agreed),
-            Method::ConnectionUpdateSecret(update) => self.update_secret(update.new_secret.0)?,
+            // It renews a token before that expires. No login expires here, so there is nothing to renew.
+            Method::ConnectionUpdateSecret(_) => {
+                ConnectionUpdateSecretOk {}.encode(0, &mut self.link.output.frames)
+            }
             other => {
                 let text = format!("unexpected method '{}' on channel 0 of an open connection", other.name());
                 return Err(Exception::new(ReplyCode::ChannelError, text));
             }
         }
-        Ok(())
-    }
-
-    fn update_secret(&mut self, secret: &[u8]) -> Result {
-        let (caller, topology) = (&self.link.caller, &self.link.view.topology);
-        if caller
-            .broker
-            .access
-            .login(topology, &caller.client.user, secret, caller.client.peer.ip())
-            .is_none()
-        {
-            return Err(Exception::not_allowed("the new secret is not the user's password"));
-        }
-        ConnectionUpdateSecretOk {}.encode(0, &mut self.link.output.frames);
         Ok(())
     }
 

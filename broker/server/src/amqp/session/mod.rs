@@ -3,6 +3,7 @@
 mod channels;
 mod frames;
 mod gate;
+mod oversight;
 mod timers;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -22,7 +23,7 @@ use super::exception::Result;
 use super::input::Input;
 use super::link::{Caller, ChannelKey, Finished, Link};
 use super::output::Output;
-use super::{ConnectionInfo, Counter, Exception};
+use super::{Counter, Exception};
 
 /// How long an ending connection waits for queues to answer what it has published.
 const LANDING_PATIENCE: Duration = Duration::from_secs(3);
@@ -238,45 +239,5 @@ impl Session {
         if self.gate.alarm.is_some() {
             self.end(Ending::Lost(error.to_string()));
         }
-    }
-}
-
-/// The registry, between turns.
-impl Session {
-    pub fn info(&self) -> ConnectionInfo {
-        ConnectionInfo {
-            client: (*self.link.caller.client).clone(),
-            blocked: self.gate.is_announced,
-            received_bytes: self.received_bytes,
-            sent_bytes: self.sent_bytes,
-            channels: self.channels.open().map(Channel::info).collect(),
-        }
-    }
-
-    pub fn channel_count(&self) -> u64 {
-        self.channels.open().count() as u64
-    }
-
-    pub fn consumer_count(&self) -> u64 {
-        self.channels.open().map(Channel::consumer_count).sum()
-    }
-
-    pub fn wake(&self) {
-        self.link.mailbox.push(Event::Reply { token: ChannelKey::default().token(), reply: Reply::Done });
-    }
-
-    pub fn dismiss(&mut self, reason: Exception) {
-        self.link.now = Instant::now();
-        self.end(Ending::Closed(reason, MethodId::default()));
-        self.wake();
-    }
-
-    pub fn pause(&mut self, consumer: ConsumerId, until: Option<Instant>) -> bool {
-        let mut is_here = false;
-        self.on_home(consumer, |channel, link| is_here = channel.pause(link, consumer, until));
-        if is_here {
-            self.wake();
-        }
-        is_here
     }
 }
