@@ -20,6 +20,9 @@ use super::listener::PATIENCE;
 use super::{Answer, Problem, Request, routes};
 use crate::broker::Broker;
 
+/// Filters and columns are applied to every row of a list.
+const MAX_QUERY_BYTES: usize = 2048;
+
 pub async fn handle(State(broker): State<Arc<Broker>>, request: axum::extract::Request) -> Response {
     let is_anonymous = !request.headers().contains_key(AUTHORIZATION);
     let mut response = admit(broker, request).await.into_response();
@@ -46,8 +49,11 @@ async fn admit(broker: Arc<Broker>, request: axum::extract::Request) -> Answer {
         let reason = format!("this needs the tag '{}', which user '{}' lacks", route.role.tag(), user.name);
         return Err(Problem::not_authorized(reason));
     }
-    let query =
-        form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+    let query = head.uri.query().unwrap_or_default();
+    if query.len() > MAX_QUERY_BYTES {
+        return Err(Problem::bad_request(format!("the query may have {MAX_QUERY_BYTES} bytes at most")));
+    }
+    let query = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
     let mut request =
         Request { broker, view, user, headers: head.headers, parameters, query, body: Bytes::new() };
     if let Some(vhost) = request.optional("vhost") {

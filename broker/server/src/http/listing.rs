@@ -10,7 +10,7 @@ use super::{Answer, Problem, Request};
 
 const DEFAULT_PAGE_SIZE: usize = 100;
 const MAX_PAGE_SIZE: usize = 500;
-const MAX_FILTER_BYTES: usize = 1024;
+const MAX_REGEX_BYTES: usize = 64 << 10;
 /// A long list gives way to AMQP connections after this many rows.
 const ROWS_PER_TURN: usize = 128;
 
@@ -115,15 +115,9 @@ fn filtered(request: &Request, rows: &[&dyn Row]) -> Result<Vec<usize>, Problem>
     let Some(wanted) = request.query("name").filter(|name| !name.is_empty()) else {
         return Ok(all.collect());
     };
-    if wanted.len() > MAX_FILTER_BYTES {
-        return Err(Problem::bad_request(format!(
-            "the name filter may have {MAX_FILTER_BYTES} bytes at most"
-        )));
-    }
     if request.flag("use_regex")? {
         // Matching costs time in proportion to the compiled size, for every name.
-        let regex =
-            RegexBuilder::new(wanted).case_insensitive(true).size_limit(64 * MAX_FILTER_BYTES).build();
+        let regex = RegexBuilder::new(wanted).case_insensitive(true).size_limit(MAX_REGEX_BYTES).build();
         let regex = regex.map_err(|error| {
             Problem::bad_request(format!("invalid regular expression '{wanted}': {error}"))
         })?;

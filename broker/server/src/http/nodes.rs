@@ -51,6 +51,11 @@ pub async fn retire(request: Request) -> Answer {
     done()
 }
 
+/// There is nothing to start: each leader returns by itself to the node that placement gave it.
+pub async fn rebalance(_: Request) -> Answer {
+    done()
+}
+
 pub async fn may_stop(request: Request) -> Answer {
     check_member(&request)?;
     let verdict = request.broker.node.may_stop(&request.path("node")).await;

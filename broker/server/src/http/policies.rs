@@ -17,7 +17,7 @@ pub fn command(
         name,
         operator,
         pattern: policy.pattern.try_into()?,
-        apply_to: policy.apply_to.as_deref().unwrap_or("all").parse()?,
+        apply_to: policy.apply_to.as_deref().filter(|kind| !kind.is_empty()).unwrap_or("all").parse()?,
         priority: policy.priority.into(),
         definition: table::from_json(&policy.definition),
     }))

@@ -26,8 +26,12 @@ pub struct QueueRow<'a> {
     setting: &'a Setting,
 }
 
-/// Each is found from a queue's status. A sort computes only its own.
-const FIGURES: &[(&str, fn(&QueueRow, &QueueStatus) -> Value)] = &[
+/// A field that is known only while the queue has a leader.
+type Figure = fn(&QueueRow, &QueueStatus) -> Value;
+type Fact = fn(&QueueRow) -> Value;
+
+/// Fields are listed one by one, so that a sort computes only its own.
+const FIGURES: &[(&str, Figure)] = &[
     ("messages", |_, status| (status.counts.ready + status.counts.unacked).into()),
     ("messages_ready", |_, status| status.counts.ready.into()),
     ("messages_unacknowledged", |_, status| status.counts.unacked.into()),
@@ -48,7 +52,7 @@ const FIGURES: &[(&str, fn(&QueueRow, &QueueStatus) -> Value)] = &[
     ("message_stats.ack_details.rate", |row, _| row.activity.ack.into()),
 ];
 
-const FACTS: &[(&str, fn(&QueueRow) -> Value)] = &[
+const FACTS: &[(&str, Fact)] = &[
     ("vhost", |row| (*row.queue.vhost).into()),
     ("name", |row| (*row.queue.name).into()),
     ("type", |row| row.queue.kind.name().into()),

@@ -34,7 +34,8 @@ pub struct Declaration {
 
 impl Declaration {
     pub fn of(mut self, vhost: Name, name: Name) -> DeclareQueue {
-        if let Some(kind) = self.kind {
+        // rabbit-hole writes the empty text for none.
+        if let Some(kind) = self.kind.filter(|kind| !kind.is_empty()) {
             self.arguments.entry("x-queue-type").or_insert(kind.into());
         }
         DeclareQueue {

@@ -144,6 +144,8 @@ impl Queues {
             if before != current {
                 self.idle.remove(&id);
                 self.busy.insert(id, Window([before; _]));
+            } else if current == [0; 4] {
+                self.idle.remove(&id);
             } else if let Some((last, _)) = self.idle.get_mut(&id) {
                 *last = Some(current);
             }
@@ -159,6 +161,7 @@ impl Queues {
         });
         if self.busy.is_empty() {
             self.busy.shrink_to_fit();
+            self.idle.shrink_to(2 * self.idle.len());
         }
     }
 }

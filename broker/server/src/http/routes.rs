@@ -40,6 +40,7 @@ static ROUTES: &[Route] = routes! {
     GET "nodes" Monitoring nodes::list;
     GET "nodes/{node}" Monitoring nodes::show;
     GET "nodes/{node}/memory" Monitoring nodes::memory;
+    POST "rebalance/queues" Administrator nodes::rebalance;
     GET "feature-flags" Management overview::none;
     GET "deprecated-features" Management overview::none;
     GET "deprecated-features/used" Management overview::none;

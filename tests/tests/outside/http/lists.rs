@@ -37,6 +37,7 @@ fn a_list_is_filtered_then_sorted_then_paged() {
         ("page=2", "out of range"),
         ("page=1&page_size=501", "500"),
         ("page=1&use_regex=true&name=(", "regular expression"),
+        (&format!("columns={}", "a,".repeat(1024)), "2048 bytes"),
         ("sort_reverse=yes", "true or false"),
     ] {
         assert!(get(query)["reason"].as_str().unwrap().contains(cause), "{query}");

@@ -4,7 +4,7 @@ mod access;
 mod any_node;
 mod definitions;
 mod lists;
-mod managed;
+pub mod managed;
 mod management;
 mod messages;
 mod metrics;
