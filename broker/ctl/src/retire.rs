@@ -25,6 +25,12 @@ impl Arguments {
     pub fn run(self, api: &Api) -> Result<String> {
         let node = &self.node;
         let total = holdings(api, node)?.with_context(|| format!("the cluster has no node {node:?}"))?;
+        // A node that has left stops answering, which could also be a crash.
+        let can_tell = self.no_wait || api.get(&["overview"])?["node"] != **node;
+        ensure!(
+            can_tell,
+            "{node:?} cannot tell when it has left: ask another node (--url), or give --no-wait"
+        );
         api.post(&["leveret", "nodes", node, "retire"], json!({}))?;
         if self.no_wait {
             return Ok(format!("{node:?} is retiring. Keep it running until `status` no longer lists it.\n"));
