@@ -1,4 +1,4 @@
-.PHONY: help demo test kind-test kind-test-long monitoring-test lint bench image crds
+.PHONY: help demo test kind-test kind-test-long monitoring-test console-test lint bench image crds
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-22s%s\n", $$1, $$2 }'
@@ -17,6 +17,9 @@ kind-test-long: ## Test resizing, rollouts, lost nodes and draining, in a kind c
 
 monitoring-test: ## Test the chart's alerts and dashboard in Prometheus
 	@scripts/monitoring-test
+
+console-test: ## Test the web console in Chromium
+	@scripts/console test
 
 lint: ## Check the Rust, the shell and the chart
 	@scripts/lint

@@ -119,9 +119,10 @@ async fn pass<K: Reconciler>(
         return Ok(Action::await_change());
     };
     let timer = context.metrics.time_pass::<K>();
+    // Boxed only now, so that thousands of passes that wait for their turn are small.
     let verdict = match &guard.0 {
-        Ok(before) => readable(before, &context).await,
-        Err(invalid) => unreadable(&guard, &invalid.error, &context).await,
+        Ok(before) => Box::pin(readable(before, &context)).await,
+        Err(invalid) => Box::pin(unreadable(&guard, &invalid.error, &context)).await,
     };
     let verdict = verdict.unwrap_or_else(|error| {
         tracing::warn!(%error, "cannot write the resource");

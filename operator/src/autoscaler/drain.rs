@@ -22,6 +22,8 @@ use crate::verdict::Step;
 const LEASE: Duration = Duration::from_secs(15);
 /// A ReplicaSet's controller hears of pods and of its count by separate watches: the marks need a head start.
 const MARK_LEAD: Duration = Duration::from_millis(500);
+/// How long Kubernetes may take to stop the pods that a write has made too many.
+const TAKES_EFFECT: Duration = Duration::from_secs(10);
 const ROUNDS_APART: Duration = Duration::from_millis(200);
 const SLOW_ROUNDS_APART: Duration = Duration::from_secs(1);
 /// A drain that takes longer shows in the conditions.
@@ -33,6 +35,7 @@ pub struct Drain {
     /// Since when each has been chosen.
     victims: HashMap<String, Instant>,
     marked_at: Option<Instant>,
+    shrunk_at: Option<Instant>,
     last_round: Option<Instant>,
     /// What a long drain waits for.
     pub obstacle: Option<String>,
@@ -86,8 +89,11 @@ impl Drain {
             loads.total.consumers > consumers.len() as u64 || loads.total.unacked > listed_jobs;
         let scene =
             Scene { workers: &workers.all, consumers: &consumers, order: workers.order, has_hidden_work };
-        // Pods beyond the count are about to go, by an earlier write or a rollout, and are paused like any victim.
-        let choice = victims::choose(&scene, wanted.unsigned_abs() as usize);
+        // Right after a shrink, pods beyond the count are about to go. Later they are a rollout's, and must work.
+        let is_shrinking =
+            wanted < scale.replicas || self.shrunk_at.is_some_and(|at| now - at < TAKES_EFFECT);
+        let choice =
+            victims::choose(&scene, if is_shrinking { wanted.unsigned_abs() as usize } else { usize::MAX });
         if choice.pause != self.paused {
             self.hold(choice.pause, broker).await?;
         }
@@ -111,7 +117,11 @@ impl Drain {
         }
         let is_steered = self.marked_at.is_none_or(|at| at.elapsed() >= MARK_LEAD);
         let replicas = staying.max(wanted);
-        Ok((replicas < scale.replicas && is_steered).then_some(Shrink { replicas, is_forced: overdue > 0 }))
+        if replicas >= scale.replicas || !is_steered {
+            return Ok(None);
+        }
+        self.shrunk_at = Some(now);
+        Ok(Some(Shrink { replicas, is_forced: overdue > 0 }))
     }
 
     /// Makes these the paused consumers.

@@ -96,15 +96,15 @@ pub fn choose(scene: &Scene, keep: usize) -> Choice {
         };
         choice.pause.extend(consumers.iter().filter(|one| is_sure || one.paused).map(|one| one.id.clone()));
     }
+    let mut is_blocked = false;
     for worker in victims {
-        let (consumers, is_sure) = suspects(worker);
+        let (name, (consumers, is_sure)) = (&worker.name, suspects(worker));
         let is_idle = consumers.iter().all(|consumer| consumer.unacked == 0);
-        // Pausing pods that stay, while one of them has a long job, would stop all work for that long.
-        if is_sure || is_idle || keep == 0 {
-            choice.pause.extend(consumers.iter().map(|consumer| consumer.id.clone()));
-        }
-        let name = &worker.name;
-        let obstacle = if !is_sure && (!is_idle || scene.has_hidden_work) {
+        let may_subscribe = |one: &&Worker| one.is_fresh && own(one).is_empty() && strangers.is_empty();
+        let at_risk = if scene.order == Order::Unknown { &living[..] } else { std::slice::from_ref(worker) };
+        let block = if is_sure && !is_idle {
+            Some(format!("pod {name} is finishing its jobs"))
+        } else if !is_sure && (!is_idle || scene.has_hidden_work) {
             Some(match scene.order {
                 Order::Unknown => {
                     "any pod may be the one to go, so this waits until no worker has a job".to_owned()
@@ -113,19 +113,21 @@ pub fn choose(scene: &Scene, keep: usize) -> Choice {
                     "no consumer is known to be pod {name}'s, so this waits until no unknown one has a job"
                 ),
             })
-        } else if !is_idle || !consumers.iter().all(|consumer| consumer.paused) {
-            Some(format!("pod {name} is finishing its jobs"))
         } else {
-            let may_subscribe = |one: &&Worker| one.is_fresh && own(one).is_empty() && strangers.is_empty();
-            let at_risk =
-                if scene.order == Order::Unknown { &living[..] } else { std::slice::from_ref(worker) };
             at_risk
                 .iter()
                 .copied()
                 .find(may_subscribe)
                 .map(|fresh| format!("pod {} is still starting", fresh.name))
         };
-        choice.obstacle = choice.obstacle.or(obstacle);
+        is_blocked |= block.is_some();
+        // Pods that may stay are paused only for the last moment, or one long job would stop all work.
+        if is_sure || !is_blocked {
+            choice.pause.extend(consumers.iter().map(|consumer| consumer.id.clone()));
+        }
+        let unpaused = consumers.iter().any(|consumer| !consumer.paused);
+        choice.obstacle =
+            choice.obstacle.or(block).or_else(|| unpaused.then(|| format!("pod {name} is being paused")));
         choice.drained += usize::from(choice.obstacle.is_none());
         choice.victims.push(name.clone());
     }
@@ -250,6 +252,20 @@ mod tests {
             assert_eq!(outcome(&workers(), &hide(consumers([0, 0, 0], "")), order, 2), is("", "012"));
             assert_eq!(outcome(&workers(), &hide(consumers([0, 0, 0], "012")), order, 2), is("w-0", "012"));
         }
+    }
+
+    #[test]
+    fn strangers_keep_working_while_the_shrink_waits_for_something_else() {
+        let mut consumers = behind_nat(consumers([0, 0, 1], ""));
+        consumers[2].connection_name = Some("w-2".into());
+        assert_eq!(outcome(&workers(), &consumers, Order::Ordinal, 1), is("", "2"));
+        let hidden = Scene {
+            workers: &workers(),
+            consumers: &consumers[..2],
+            order: Order::Unknown,
+            has_hidden_work: true,
+        };
+        assert_eq!(choose(&hidden, 1).pause, [""; 0]);
     }
 
     #[test]

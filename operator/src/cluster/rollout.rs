@@ -17,7 +17,9 @@ pub enum Rollout<'a> {
 pub fn next<'a>(pods: &'a [BrokerPod], replicas: i32, revision: &str) -> Rollout<'a> {
     let pods: Vec<_> = pods.iter().filter(|pod| pod.ordinal < replicas).collect();
     let outdated = || pods.iter().rev().filter(|pod| pod.revision != revision && !pod.is_stopping);
-    if let Some(broken) = outdated().find(|pod| !pod.is_ready) {
+    // While the latest template fails, a pod that is merely unready is better off as it is.
+    let is_suspect = pods.iter().any(|pod| pod.revision == revision && pod.trouble.is_some());
+    if let Some(broken) = outdated().find(|pod| !pod.is_ready && (pod.trouble.is_some() || !is_suspect)) {
         return Rollout::Replace(broken);
     }
     let is_updating = outdated().next().is_some();
@@ -78,6 +80,7 @@ mod tests {
     #[test]
     fn a_bad_image_stalls_at_the_first_pod_and_reverting_replaces_that_pod() {
         assert_eq!(decide(&["old", "old", "new failing"]), "RolloutStuck");
+        assert_eq!(decide(&["old", "old starting", "new failing"]), "RolloutStuck");
         assert_eq!(decide(&["new", "new", "old failing"]), "replace 2");
     }
 

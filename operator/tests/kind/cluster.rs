@@ -36,7 +36,6 @@ async fn a_broker_that_returns_with_an_empty_disk_gets_its_user_and_topology_bac
 
     namespace.wipe_broker(0).await;
     namespace.event("shop", "Refounded").await;
-    namespace.event("billing", "Restored").await;
     namespace.brokers_ready(1).await;
     namespace.all_ready().await;
 

@@ -15,6 +15,7 @@ mod autoscaling;
 mod cluster;
 mod deletion;
 mod long;
+mod patterns;
 mod replication;
 mod tenants;
 mod topology;

@@ -31,7 +31,7 @@ pub async fn leader() -> String {
     until("an operator to lead", holder, |holder| !holder.is_empty()).await
 }
 
-/// With no chance to give up its Lease or anything else.
+/// It stops in the middle of whatever it does.
 pub async fn kill_leader() {
     let before = leader().await;
     kubectl(&["delete", "pod", &before, "--force", "--grace-period", "0"]).await;

@@ -7,7 +7,9 @@ use crate::namespace::Namespace;
 
 fn table(entries: &[(&str, AMQPValue)]) -> FieldTable {
     let mut table = FieldTable::default();
-    entries.iter().for_each(|(key, value)| table.insert((*key).into(), value.clone()));
+    for (key, value) in entries {
+        table.insert((*key).into(), value.clone());
+    }
     table
 }
 
@@ -95,6 +97,7 @@ async fn bindings_follow_edits_and_drift_is_mended() {
     until("the queue and its binding to return", routed, |routed| *routed).await;
     broker.holds(QUEUE, 1).await;
     println!("drift was mended in {:.0?}", deleted.elapsed());
+    namespace.event("billing", "Restored").await;
 
     namespace.kubectl(&["annotate", "lvq/billing", "leveret.dev/paused=true"]).await;
     namespace.kubectl(&["wait", "lvq/billing", "--for", "condition=Paused"]).await;

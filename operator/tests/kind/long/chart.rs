@@ -25,7 +25,10 @@ async fn the_operator_comes_and_goes_and_disturbs_nothing() {
     assert_eq!(finalizers().await, 0);
     namespace.kubectl(&["delete", "lvq/q1"]).await;
 
+    // A new operator must still reach a paused Cluster, for its topology is not paused.
+    namespace.kubectl(&["annotate", "lvc/shop", "leveret.dev/paused=true"]).await;
     install(&["--set", "cluster.name=first"]).await;
+    namespace.reaches("lvc/shop", "Paused").await;
     until("the finalizer to return", finalizers, |count| *count == 1).await;
     run(
         "kubectl",

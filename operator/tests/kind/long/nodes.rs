@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use crate::broker::Broker;
-use crate::commands::run;
+use crate::commands::{run, until};
 use crate::namespace::{Namespace, operator_to_itself, resource};
+use crate::operator::install;
 use crate::traffic::Traffic;
 
 #[tokio::test]
@@ -20,6 +21,12 @@ async fn brokers_spread_know_their_zones_and_bear_a_drained_and_a_stopped_node()
         )
         .await;
     }
+    let role = "node-role.kubernetes.io/control-plane";
+    let (selector, tolerations) = (
+        format!(r#"nodeSelector={{"{role}": ""}}"#),
+        format!(r#"tolerations=[{{"key": "{role}", "operator": "Exists"}}]"#),
+    );
+    install(&["--set-json", &selector, "--set-json", &tolerations]).await;
     let cluster =
         "replicas: 3, tolerations: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]";
     namespace.apply(&(resource("Cluster", "shop", cluster) + &resource("Queue", "billing", ""))).await;
@@ -45,13 +52,28 @@ async fn brokers_spread_know_their_zones_and_bear_a_drained_and_a_stopped_node()
     namespace.brokers_ready(3).await;
 
     // Frozen, it closes no socket: to its peers that is a silent partition.
-    run("docker", &["pause", workers[0]]).await;
-    let status = format!("node/{}", workers[0]);
-    namespace.becomes(&status, "{.status.conditions[?(@.type=='Ready')].status}", "Unknown").await;
+    let frozen = *workers.iter().find(|node| **node != hosts[2]).unwrap();
+    let (node, is_ready) = (format!("node/{frozen}"), "{.status.conditions[?(@.type=='Ready')].status}");
+    run("docker", &["pause", frozen]).await;
+    // Kubernetes takes most of a minute to notice. Until then, only the brokers know that none can be spared.
+    let broker = Broker::connect_to(&namespace, "pod/shop-2").await;
+    until(
+        "the brokers to notice",
+        async || broker.api.objection_to_stopping("shop-2").await.ok().flatten(),
+        Option::is_some,
+    )
+    .await;
+    namespace
+        .put("Cluster", "shop", &format!("{cluster}, podTemplate: {{metadata: {{labels: {{team: red}}}}}}"))
+        .await;
+    let objection = namespace.event("shop", "RestartBlocked").await;
+    assert!(objection.contains("pod shop-2 may not restart yet: queue 'billing'"), "{objection}");
+    namespace.becomes(&node, is_ready, "Unknown").await;
     traffic.flows().await;
-    run("docker", &["unpause", workers[0]]).await;
-    namespace.becomes(&status, "{.status.conditions[?(@.type=='Ready')].status}", "True").await;
+    run("docker", &["unpause", frozen]).await;
+    namespace.becomes("pods", "{.items[*].metadata.labels.team}", "red red red").await;
     namespace.brokers_ready(3).await;
     traffic.finish(&namespace).await;
     run("kubectl", &["label", "nodes", "--all", "topology.kubernetes.io/zone-"]).await;
+    install(&[]).await;
 }

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use lapin::types::FieldTable;
 
 use crate::broker::Broker;
@@ -19,8 +21,15 @@ async fn one_three_five_three_one_loses_nothing_although_the_operator_is_killed(
     let first_pod = namespace.get("pod/shop-0", "{.metadata.uid}").await;
     let traffic = Traffic::start(&namespace, &["billing"]).await;
 
+    namespace.apply(&["a", "b", "c", "d", "e"].map(|name| resource("Queue", name, "")).concat()).await;
+    namespace.all_ready().await;
     resize("3").await;
     namespace.brokers_ready(3).await;
+    let broker = Broker::connect(&namespace).await;
+    let leaders = async || {
+        broker.api.queues(None).await.unwrap().into_iter().map(|queue| queue.node).collect::<HashSet<_>>()
+    };
+    until("the new brokers to lead queues", leaders, |leaders| leaders.len() > 1).await;
     resize("5").await;
     kill_leader().await;
     namespace.brokers_ready(5).await;

@@ -37,3 +37,13 @@ async fn a_thousand_queues_with_bindings_settle_in_little_time_and_memory_and_th
     assert!(took < Duration::from_secs(30) && mebibytes < 64);
     namespace.delete().await;
 }
+
+#[tokio::test]
+async fn a_backlog_of_four_times_its_memory_does_not_kill_a_broker() {
+    let namespace = Namespace::new("backlog").await;
+    namespace.put("Cluster", "shop", "resources: {limits: {memory: 256Mi}}").await;
+    namespace.reaches("lvc/shop", "Available").await;
+    let load = "exec shop-0 -- leveretctl perf --consumers 0 --messages 65536 --size 16384 --persistent";
+    println!("{}", namespace.kubectl(&load.split(' ').collect::<Vec<_>>()).await);
+    assert_eq!(namespace.get("pod/shop-0", "{.status.containerStatuses[0].restartCount}").await, "0");
+}
