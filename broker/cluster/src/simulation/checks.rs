@@ -117,7 +117,8 @@ fn undrained(world: &World) -> Option<String> {
     let node = &world.nodes()[0];
     kept_queues(world).into_iter().find_map(|queue| {
         let counts = clients::handle(node, queue)?.status().map(|status| status.counts);
-        let is_empty = counts.is_some_and(|counts| counts.ready + counts.unacked + counts.dead_letters == 0);
+        let is_empty = counts
+            .is_some_and(|counts| counts.ready + counts.unacked + counts.delayed + counts.dead_letters == 0);
         (!is_empty).then(|| format!("{queue} has {counts:?}"))
     })
 }

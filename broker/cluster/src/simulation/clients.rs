@@ -2,22 +2,26 @@
 
 use std::time::Duration;
 
-use leveret_amqp::{FieldTable, FieldValue, Properties};
+use leveret_amqp::{FieldTable, FieldValue};
 use leveret_catalog::{Asker, Command as Topology, DeclareQueue, Deletion, QueueKind};
 use leveret_queue::{BatchBuilder, Command, Condition, Message, Reply, Subscription, Verdict, credit_cost};
 use rand::{RngExt, SeedableRng};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::ledger::{Ledger, MessageId, Phase, body};
+use super::patterns::{self, DELAYS, KEYED, LATER};
 use super::world::Dice;
 use crate::{Event, Mailbox, Node, QueueHandle, ReplyTo};
 
 /// `work` and `waits` dead-letter to `dead`, by rejection and by expiry.
-pub const QUEUES: [&str; 5] = ["plain", "work", "waits", "dead", CLASSIC];
+pub const QUEUES: [&str; 8] = ["plain", "work", "waits", "dead", CLASSIC, KEYED, LATER, DELAYS];
 pub const CLASSIC: &str = "classic";
 
 fn declaration(name: &str) -> Topology {
-    let mut arguments = FieldTable::new();
+    if name == DELAYS {
+        return patterns::delayed_exchange();
+    }
+    let mut arguments = if name == KEYED { patterns::keyed_arguments() } else { FieldTable::new() };
     arguments.insert("x-queue-type", FieldValue::from(if name == CLASSIC { "classic" } else { "quorum" }));
     if ["work", "waits"].contains(&name) {
         arguments.insert("x-dead-letter-exchange", FieldValue::from(""));
@@ -39,7 +43,8 @@ fn declaration(name: &str) -> Topology {
 }
 
 pub async fn declare(node: &Node, ledger: &Ledger) {
-    for result in node.request_all(QUEUES.map(declaration).into()).await {
+    let commands = QUEUES.map(declaration).into_iter().chain([patterns::delayed_binding()]);
+    for result in node.request_all(commands.collect()).await {
         result.expect("a healthy cluster takes a declare");
     }
     ledger.book().phase = Phase::Working;
@@ -60,7 +65,7 @@ pub fn handle(node: &Node, queue: &str) -> Option<QueueHandle> {
 }
 
 pub fn start(node: &Node, ledger: &Ledger, dice: &mut Dice) {
-    for queue in QUEUES {
+    for queue in QUEUES.into_iter().filter(|queue| *queue != DELAYS) {
         let mut client =
             || Client { node: node.clone(), ledger: ledger.clone(), dice: Dice::from_rng(dice), queue };
         let (mut publisher, consumer) = (client(), client());
@@ -101,7 +106,8 @@ impl Client {
 
     async fn publish(mut self) {
         let Some(queue) = self.connect().await else { return };
-        let (mailbox, properties) = (Mailbox::default(), Properties::default().to_bytes());
+        let queue = handle(&self.node, DELAYS).filter(|_| self.queue == LATER).unwrap_or(queue);
+        let mailbox = Mailbox::default();
         self.ledger.book().publishers += 1;
         let publisher = self.ledger.book().publishers;
         let (mut batches, mut open, mut next) = (Vec::<Vec<MessageId>>::new(), 0, 0);
@@ -110,10 +116,11 @@ impl Client {
                 let ids: Vec<_> =
                     (next..next + self.dice.random_range(1..5)).map(|number| (publisher, number)).collect();
                 let mut builder = BatchBuilder::default();
-                for id in &ids {
+                let repeated = (self.queue == KEYED).then(|| (publisher, self.dice.random_range(0..=next)));
+                for id in ids.iter().chain(&repeated) {
                     builder.push(&Message {
                         body: &body(*id),
-                        properties: &properties,
+                        properties: &patterns::properties(self.queue, *id),
                         persistent: true,
                         ..Message::default()
                     });

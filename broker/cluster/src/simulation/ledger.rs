@@ -7,6 +7,8 @@ use std::sync::Arc;
 use leveret_queue::{ConsumerId, Message};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::patterns::{KEYED, LATER};
+
 /// A publisher, and its count of messages.
 pub type MessageId = (u32, u32);
 
@@ -75,12 +77,15 @@ impl Book {
             self.findings.push(format!("{id:?} in {queue} was invented"));
         }
         let is_new = self.delivered.insert((id, queue));
-        // Dead letters go at least once, and in the order of their deaths.
-        if is_own && !redelivered {
+        if queue == KEYED && self.jumps_its_key(id) {
+            self.findings.push(format!("{id:?} came from {queue} before the last of its key had ended"));
+        }
+        // Dead letters and delayed messages go at least once, and in the order of their times.
+        if is_own && !redelivered && queue != LATER {
             if !is_new {
                 self.findings
                     .push(format!("{id:?} was stored twice in {queue}, or lost its redelivered flag"));
-            } else if self.last_fresh.insert((consumer, id.0), id.1) > Some(id.1) {
+            } else if queue != KEYED && self.last_fresh.insert((consumer, id.0), id.1) > Some(id.1) {
                 self.findings.push(format!("{id:?} came out of order from {queue}"));
             }
         }

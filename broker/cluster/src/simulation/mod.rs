@@ -9,6 +9,7 @@ mod clients;
 mod faults;
 mod ledger;
 mod network;
+mod patterns;
 mod world;
 
 use std::cell::Cell;

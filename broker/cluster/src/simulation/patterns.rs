@@ -1,0 +1,65 @@
+//! The part of the workload that uses delays, retries, deduplication and order by key.
+
+use leveret_amqp::{FieldTable, Properties, TableRef};
+use leveret_catalog::{Binding, Command, DeclareExchange, Destination};
+
+use super::ledger::{Book, MessageId};
+
+/// Ordered by key, retried and deduplicated. Its publishers send some messages twice.
+pub const KEYED: &str = "keyed";
+/// Fed by a delayed exchange, which keeps its messages in `DELAYS`.
+pub const LATER: &str = "later";
+pub const DELAYS: &str = "amq.delayed.clock";
+const EXCHANGE: &str = "clock";
+const KEYS: u32 = 5;
+
+pub fn keyed_arguments() -> FieldTable {
+    let mut arguments =
+        FieldTable::from_iter([("x-ordering-header", "key"), ("x-delayed-retry-type", "all")]);
+    arguments.insert("x-delayed-retry-min", 50);
+    arguments.insert("x-deduplication-window", 3_600_000);
+    arguments
+}
+
+pub fn delayed_exchange() -> Command {
+    Command::DeclareExchange(DeclareExchange {
+        vhost: "/".into(),
+        name: EXCHANGE.into(),
+        kind: "x-delayed-message".to_owned(),
+        durable: true,
+        auto_delete: false,
+        internal: false,
+        arguments: FieldTable::from_iter([("x-delayed-type", "fanout")]),
+        members: Vec::new(),
+    })
+}
+
+pub fn delayed_binding() -> Command {
+    let (routing_key, arguments) = Default::default();
+    let destination = Destination::Queue(LATER.into());
+    Command::Bind(Binding { vhost: "/".into(), source: EXCHANGE.into(), destination, routing_key, arguments })
+}
+
+pub fn properties(queue: &str, (publisher, number): MessageId) -> Vec<u8> {
+    let headers = match queue {
+        KEYED => FieldTable::from_iter([("key", format!("{publisher} {}", number % KEYS))]),
+        LATER => FieldTable::from_iter([("x-delay", i64::from(1 + number * 7919 % 2000))]),
+        _ => return Properties::default().to_bytes(),
+    };
+    let (headers, id) = (headers.to_bytes(), format!("{publisher} {number}"));
+    Properties {
+        headers: TableRef::parse(&headers).ok(),
+        message_id: Some(id.as_bytes()),
+        ..Properties::default()
+    }
+    .to_bytes()
+}
+
+impl Book {
+    /// Whether the message before this one with its key was stored, and is not yet acknowledged.
+    pub fn jumps_its_key(&self, (publisher, number): MessageId) -> bool {
+        let Some(before) = number.checked_sub(KEYS).map(|number| (publisher, number)) else { return false };
+        (self.confirmed.contains(&before) || self.delivered.contains(&(before, KEYED)))
+            && !self.acknowledged.contains(&before)
+    }
+}
