@@ -33,6 +33,10 @@ impl Catalog {
         self.next_queue_id
     }
 
+    pub fn queue(&self, vhost: &str, name: &str) -> Option<&Arc<Queue>> {
+        self.store.queue(vhost, name)
+    }
+
     pub fn queues(&self) -> impl Iterator<Item = &Arc<Queue>> {
         self.store.queues.values()
     }

@@ -50,7 +50,8 @@ pub struct DeclareQueue {
     pub members: Vec<NodeId>,
 }
 
-/// Creates, adopts or edits a queue for an owner, who names its type in `x-queue-type`.
+/// Creates, adopts or edits a queue for an owner, who names its type in `x-queue-type`. An edit may
+/// turn a classic queue into a quorum queue, which keeps its members until it is placed again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ManageQueue {
     pub owner: Name,
@@ -207,6 +208,20 @@ impl Catalog {
         let Some(queue) = self.declared_queue(declare)? else {
             return self.create_queue(declare, Some(owner));
         };
+        let vhost = self.store.vhost(&declare.vhost)?;
+        // It cannot be undone, so it takes an edit by the owner: an adoption may name the type by default.
+        if queue.kind == QueueKind::Classic
+            && queue.terms.owner() == Some(owner)
+            && queue_arguments::kind(declare.object(), &declare.arguments)? == Some(QueueKind::Quorum)
+        {
+            let kind = declare.kind(vhost, false)?;
+            let policies = Applied::find(&vhost.policies, &queue.name, Some(kind));
+            let mut converted = Queue { kind, policies, ..Queue::clone(queue) };
+            converted.terms =
+                queue.terms.managed(&converted.existing(), owner, &declare.declaration(false)?)?.0;
+            return Ok(Decision::new(Effect::Updated, [Change::QueueConfigured(converted.settled()?)])
+                .about(queue.id));
+        }
         let (terms, effect) = queue.terms.managed(&queue.existing(), owner, &declare.declaration(false)?)?;
         queue.with_terms(terms, effect)
     }

@@ -113,3 +113,19 @@ fn to_its_owner_an_exchange_is_in_use_while_a_binding_ends_at_it() {
     assert_eq!(cause(broker.admin(Command::DeleteExchange { deletion, if_unused: true })), Cause::InUse);
     assert_eq!(broker.client(delete_exchange("x", true)), Ok(Effect::Deleted));
 }
+
+#[test]
+fn an_owner_can_turn_its_durable_classic_queue_into_a_quorum_queue_and_not_back() {
+    let mut broker = Broker::new();
+    let typed = |name, kind: &str| queue(name, [("x-queue-type", kind.into())]);
+    broker.admin(manage(typed("q", "classic"))).unwrap();
+    assert_eq!(broker.admin(manage(typed("q", "quorum"))), Ok(Effect::Updated));
+    broker.declare(typed("q", "classic")).unwrap();
+    assert_eq!((broker.queue("q").id, broker.queue("q").kind), (QueueId(1), QueueKind::Quorum));
+    assert_eq!(cause(broker.admin(manage(typed("q", "classic")))), Cause::Inequivalent);
+
+    let transient = |kind| manage(DeclareQueue { durable: false, ..typed("t", kind) });
+    broker.admin(transient("classic")).unwrap();
+    assert_eq!(cause(broker.admin(transient("quorum"))), Cause::Invalid);
+    assert_eq!(cause(broker.admin(manage(typed("t", "quorum")))), Cause::Inequivalent);
+}

@@ -129,7 +129,12 @@ impl Registry {
         }
         let result = match *op {
             RegistryOp::Catalog { ref command, origin } => {
-                self.log(self.with_members(command.clone(), origin))
+                let was_classic = self.manages_classic_queue(command);
+                let result = self.log(self.with_members(command.clone(), origin));
+                if was_classic && !self.manages_classic_queue(command) {
+                    self.place_all();
+                }
+                result
             }
             RegistryOp::Join(node, ref profile) => self.join(node, profile).map(|()| NO_OUTCOME),
             RegistryOp::Started(node, ref profile) => self.started(node, profile),
@@ -140,6 +145,13 @@ impl Registry {
             RegistryOp::Placed { queue, revision } => Ok(self.placed(queue, revision)),
         };
         Ruling { result, revision: self.revision }
+    }
+
+    /// Such a command may turn the queue into a quorum queue, which then needs more members.
+    fn manages_classic_queue(&self, command: &Command) -> bool {
+        let Command::ManageQueue(manage) = command else { return false };
+        let queue = self.catalog.queue(&manage.queue.vhost, &manage.queue.name);
+        queue.is_some_and(|queue| !queue.kind.is_replicated())
     }
 
     fn log(&mut self, command: Command) -> Result<Outcome, Refusal> {

@@ -1,6 +1,7 @@
 //! What Leveret adds to the protocol through arguments and headers, as `docs/patterns.md` describes it.
 
 mod browsing;
+mod conversion;
 mod deduplication;
 mod delays;
 mod ordering;
