@@ -2,7 +2,8 @@
 //!
 //! A batch is its messages, then the end offset of each (`u32`), then their count (`u8`).
 //! A message is flags, priority, the lengths of exchange (`u8`), routing key (`u8`) and
-//! properties (`u32`), its TTL in milliseconds (`u64`) if flagged, those three parts, and the body.
+//! properties (`u32`), its TTL in milliseconds (`u64`) if flagged, its blind copies with their length
+//! (`u32`) if flagged, those three parts, and the body.
 
 use bytes::Bytes;
 use leveret_amqp::Properties;
@@ -12,6 +13,7 @@ use std::time::Duration;
 const PERSISTENT: u8 = 1;
 const HAS_TTL: u8 = 2;
 const DEAD_LETTERED: u8 = 4;
+const HAS_BLIND_COPIES: u8 = 8;
 const FIXED_BYTES: usize = 8;
 const OFFSET_BYTES: usize = 4;
 
@@ -28,6 +30,8 @@ pub struct Message<'a> {
     pub ttl: Option<Duration>,
     /// The broker published it, so its `x-death` header is a true history.
     pub dead_lettered: bool,
+    /// A table with the `BCC` header, or nothing. No consumer sees it, but a dead letter is routed by it.
+    pub blind_copies: &'a [u8],
 }
 
 impl<'a> Message<'a> {
@@ -126,6 +130,10 @@ impl Batch {
             ttl = Some(Duration::from_millis(u64::from_le_bytes(array(rest))));
             rest = &rest[8..];
         }
+        let mut blind_copies = &[][..];
+        if fixed[0] & HAS_BLIND_COPIES != 0 {
+            (blind_copies, rest) = rest[4..].split_at(u32::from_le_bytes(array(rest)) as usize);
+        }
         let (exchange, rest) = rest.split_at(fixed[2].into());
         let (routing_key, rest) = rest.split_at(fixed[3].into());
         let (properties, body) = rest.split_at(u32::from_le_bytes(array(&fixed[4..])) as usize);
@@ -139,6 +147,7 @@ impl Batch {
             priority: fixed[1],
             ttl,
             dead_lettered: fixed[0] & DEAD_LETTERED != 0,
+            blind_copies,
         }
     }
 
@@ -207,12 +216,17 @@ impl BatchBuilder {
         let short = |part: &[u8]| u8::try_from(part.len()).expect("a short string fits 255 bytes");
         let flags = u8::from(message.persistent) * PERSISTENT
             + u8::from(message.ttl.is_some()) * HAS_TTL
-            + u8::from(message.dead_lettered) * DEAD_LETTERED;
+            + u8::from(message.dead_lettered) * DEAD_LETTERED
+            + u8::from(!message.blind_copies.is_empty()) * HAS_BLIND_COPIES;
         let [a, b, c, d] = (message.properties.len() as u32).to_le_bytes();
         let (exchange, routing_key) = (short(message.exchange), short(message.routing_key));
         self.bytes.extend_from_slice(&[flags, message.priority, exchange, routing_key, a, b, c, d]);
         if let Some(ttl) = message.ttl {
             self.bytes.extend_from_slice(&(ttl.as_millis() as u64).to_le_bytes());
+        }
+        if !message.blind_copies.is_empty() {
+            self.bytes.extend_from_slice(&(message.blind_copies.len() as u32).to_le_bytes());
+            self.bytes.extend_from_slice(message.blind_copies);
         }
         parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
     }

@@ -37,7 +37,7 @@ pub struct Obituary {
     exchange: Vec<u8>,
     /// A redriven message is not routed: it goes to the queue of this name.
     pub addressee: Option<Vec<u8>>,
-    /// The first is the message's own; the others come from its `CC` header.
+    /// The first is the message's own; the others come from its `CC` and `BCC` headers.
     pub routing_keys: Vec<Vec<u8>>,
     /// The queues that it has died in since a client last had a say, newest first.
     unattended: Vec<Vec<u8>>,
@@ -80,6 +80,8 @@ impl Obituary {
             properties: &self.properties,
             ttl: original.ttl.filter(|_| !died),
             dead_lettered: original.dead_lettered || died,
+            // They go when the routing key is replaced.
+            blind_copies: if self.routing_keys.len() > 1 { original.blind_copies } else { &[] },
             ..original
         }
     }
@@ -110,7 +112,7 @@ impl Obituary {
             properties: encode(properties, &headers),
             exchange: target.exchange.clone().into_bytes(),
             addressee: None,
-            routing_keys: keys_of(message, &headers),
+            routing_keys: [keys_of(message, &headers), blind_keys_of(message)].concat(),
             unattended: Vec::new(),
         }
     }
@@ -153,6 +155,8 @@ impl Obituary {
         if let Some(key) = &target.routing_key {
             headers.remove(b"CC");
             keys = vec![key.to_vec()];
+        } else {
+            keys.extend(blind_keys_of(&message));
         }
         Self {
             properties: encode(Properties { expiration: None, ..properties }, &headers),
@@ -175,6 +179,15 @@ fn keys_of(message: &Message, headers: &FieldTable) -> Vec<Vec<u8>> {
         keys.extend(copies.iter().filter_map(|key| Some(key.as_bytes()?.to_vec())));
     }
     keys
+}
+
+fn blind_keys_of(message: &Message) -> Vec<Vec<u8>> {
+    let Ok(Some(FieldRef::Array(keys))) =
+        TableRef::parse(message.blind_copies).map(|table| table.get(b"BCC"))
+    else {
+        return Vec::new();
+    };
+    keys.iter().filter_map(|key| Some(key.as_bytes()?.to_vec())).collect()
 }
 
 fn encode(properties: Properties, headers: &FieldTable) -> Vec<u8> {

@@ -61,10 +61,6 @@ fn compare(
         let step = steps.next(&peers[0]);
         story += &format!("{}: {}\n", step.channel, step.description.replace(&prefix, ""));
         peers.iter_mut().for_each(|peer| peer.perform(&step));
-        // After a failed commit RabbitMQ has settled the transaction's deliveries, and Leveret has kept them.
-        if peers.iter().all(|peer| peer.texts.iter().any(|text| text.contains("partial tx completion"))) {
-            break;
-        }
         *compared += 1;
         let agree = settle(&mut peers);
         let [theirs, ours] = peers.each_mut().map(|peer| std::mem::take(&mut peer.heard));

@@ -229,7 +229,12 @@ pub fn text(bytes: &[u8]) -> String {
 fn content(incoming: &Incoming) -> String {
     let properties = Properties::parse(&incoming.properties).unwrap();
     let Properties { delivery_mode, priority, expiration, headers, .. } = properties;
-    let headers = shown(&FieldValue::Table(FieldTable::from(headers.unwrap_or_default())));
+    let mut headers = FieldTable::from(headers.unwrap_or_default());
+    // Leveret drops it when a dead letter gets another key, and RabbitMQ keeps it unused.
+    if headers.get(b"x-death").is_some() {
+        headers.remove(b"CC");
+    }
+    let headers = shown(&headers.into());
     format!("{:?} {delivery_mode:?} {priority:?} {:?} {headers}", text(&incoming.body), expiration.map(text))
 }
 

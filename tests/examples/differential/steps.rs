@@ -32,14 +32,45 @@ pub struct Steps {
     prefix: String,
     count: usize,
     channel: u16,
+    /// Whether the open transaction, if any, is of publishes.
+    uncommitted: Option<bool>,
 }
 
 impl Steps {
     pub fn new(seed: u64, prefix: &str) -> Self {
-        Self { seed, random: StdRng::seed_from_u64(seed), prefix: prefix.to_owned(), count: 0, channel: 0 }
+        Self {
+            seed,
+            random: StdRng::seed_from_u64(seed),
+            prefix: prefix.to_owned(),
+            count: 0,
+            channel: 0,
+            uncommitted: None,
+        }
     }
 
+    /// A transaction holds publishes or settlements, not both, since Leveret settles only after it has
+    /// stored. No queue is made during it, since Leveret takes a successor for another queue.
     pub fn next(&mut self, reference: &Peer) -> Step {
+        let step = self.draw(reference);
+        let method = MethodId::of(&step.frames[7..]).unwrap();
+        let is_publish = method == BasicPublish::ID;
+        let joins = step.channel == TRANSACTIONAL && !step.is_answered;
+        if self
+            .uncommitted
+            .is_some_and(|publishes| if joins { publishes != is_publish } else { method == QueueDeclare::ID })
+        {
+            (self.channel, self.uncommitted) = (TRANSACTIONAL, None);
+            return self.request(TxCommit {});
+        }
+        if joins {
+            self.uncommitted = Some(is_publish);
+        } else if step.channel == TRANSACTIONAL && method == TxCommit::ID {
+            self.uncommitted = None;
+        }
+        step
+    }
+
+    fn draw(&mut self, reference: &Peer) -> Step {
         self.count += 1;
         self.channel = self.pick(&CHANNELS);
         let (channel, is_consuming) = (self.channel, reference.consuming.contains(&self.channel));

@@ -58,7 +58,7 @@ fn batch_of(drafts: &[Draft]) -> Batch {
             persistent: !draft.transient,
             priority: draft.priority,
             ttl: draft.ttl.map(ms),
-            dead_lettered: false,
+            ..Message::default()
         });
     }
     builder.finish().unwrap()

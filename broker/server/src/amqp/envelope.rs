@@ -34,6 +34,8 @@ pub struct Envelope {
     rewritten: Option<Vec<u8>>,
     /// The keys in the `CC` and `BCC` headers.
     copies: Vec<Vec<u8>>,
+    /// The `BCC` header, as a table of its own.
+    blind_copies: Vec<u8>,
     persistent: bool,
     priority: u8,
     ttl: Option<Duration>,
@@ -94,6 +96,7 @@ impl Envelope {
         }
         self.ttl = properties.expiration.map(expiration).transpose()?;
         (self.persistent, self.priority) = (properties.is_persistent(), properties.priority.unwrap_or(0));
+        self.blind_copies.clear();
         let had_copies = !std::mem::take(&mut self.copies).is_empty();
         let headers = properties.headers.map(|headers| self.read_copies(headers)).transpose()?.flatten();
         if had_copies || !self.copies.is_empty() {
@@ -134,7 +137,8 @@ impl Envelope {
         }
         Ok(is_blind.then(|| {
             let mut headers = FieldTable::from(headers);
-            headers.remove(b"BCC");
+            self.blind_copies =
+                FieldTable::from_iter(headers.remove(b"BCC").map(|keys| ("BCC", keys))).to_bytes();
             headers.to_bytes()
         }))
     }
@@ -189,7 +193,8 @@ impl Envelope {
             persistent: self.persistent,
             priority: self.priority,
             ttl: self.ttl,
-            ..Message::default()
+            dead_lettered: false,
+            blind_copies: &self.blind_copies,
         }
     }
 }

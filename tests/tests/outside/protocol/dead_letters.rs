@@ -1,7 +1,10 @@
 //! Where a message goes when its queue gives up on it, and what it is told.
 
+use leveret_amqp::method::*;
 use leveret_tests::*;
 use serde_json::{Value, json};
+
+use super::bad_input::encoded;
 
 /// A new queue with these arguments, and a new queue for its dead letters.
 pub fn with_dead_letters(client: &Client, arguments: Value) -> (String, String) {
@@ -174,5 +177,41 @@ fn a_quorum_queue_with_a_dead_letter_exchange_gives_up_after_twenty_returns() {
             worker.receive().requeue();
         }
         assert_eq!(client.get(&dead).headers()["x-first-death-reason"], "delivery_limit");
+    });
+}
+
+#[test]
+fn a_dead_letter_is_routed_by_its_cc_and_bcc_keys_too_and_shows_only_the_former() {
+    on_each_queue_type(|endpoint| {
+        let client = endpoint.client();
+        let exchange = client.exchange("direct");
+        let queue = client.queue(json!({"x-dead-letter-exchange": exchange}));
+        let targets = [&queue, "copy", "blind"].map(|key| client.bound_queue(&exchange, key));
+        let headers = table(json!({"CC": ["copy"], "BCC": ["blind"]}));
+        client.publish_with("", &queue, "a", persistent().with_headers(headers));
+        client.get(&queue).reject();
+        for target in targets {
+            let headers = client.get(&target).headers();
+            assert_eq!(headers["x-death"][0]["routing-keys"], json!([queue, "copy"]));
+            assert!(!headers.to_string().contains("blind"), "{headers}");
+        }
+    });
+}
+
+#[test]
+fn nacks_of_a_get_and_of_a_consumer_become_dead_letters_in_their_order() {
+    on_each_queue_type(|endpoint| {
+        let client = endpoint.client();
+        let dead = client.queue(json!({}));
+        let queue = client.queue(dead_letters_to(&dead, json!({})));
+        client.send(&queue, &["a", "b", "c"]);
+        let mut wire = endpoint.wire();
+        wire.call(BasicGet { queue: queue.as_bytes(), no_ack: false }, BasicGetOk::ID);
+        wire.consume(&queue);
+        wire.expect(BasicDeliver::ID);
+        wire.expect(BasicDeliver::ID);
+        let rejects = [2, 1, 3].map(|delivery_tag| encoded(1, BasicReject { delivery_tag, requeue: false }));
+        wire.write(&rejects.concat()).unwrap();
+        client.consume(&dead).expect(["b", "a", "c"]);
     });
 }

@@ -12,6 +12,7 @@ use leveret_queue::{CREDIT_WINDOW, Command, ConsumerId, DeliveryNumber, Parcel, 
 
 use super::qos::Qos;
 use crate::amqp::ConsumerInfo;
+use crate::amqp::link::{ChannelKey, Link};
 
 #[derive(Clone)]
 pub struct Source {
@@ -126,6 +127,14 @@ impl Consumer {
             Some(source) if !self.commands.is_empty() => source.handle.send_all(self.commands.drain(..)),
             _ => self.commands.clear(),
         }
+    }
+
+    /// Sends its commands so that each is answered once it is durable, and returns how many there are.
+    pub fn request_commands(&mut self, link: &Link, channel: ChannelKey) -> usize {
+        let Some(source) = &self.source else { return 0 };
+        let count = self.commands.len();
+        self.commands.drain(..).for_each(|command| source.handle.request(command, link.reply_to(channel)));
+        count
     }
 
     pub fn detach(mut self) {

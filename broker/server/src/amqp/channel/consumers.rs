@@ -22,8 +22,8 @@ pub struct Consumers {
     /// Those with something to tell their queues.
     changed: Vec<ConsumerId>,
     terms_may_differ: bool,
-    /// A nack waits to be flushed.
-    pub has_returns: bool,
+    /// Whose nack waits to be flushed.
+    pub last_nacked: Option<ConsumerId>,
     pub reply_address: Option<Address>,
 }
 
@@ -125,7 +125,7 @@ impl Consumers {
         if std::mem::take(&mut self.terms_may_differ) {
             self.adjust(qos);
         }
-        self.has_returns = false;
+        self.last_nacked = None;
         for id in self.changed.drain(..) {
             let consumer = self.all.get_mut(&id).expect("only a flush removes a consumer");
             consumer.is_changed = false;
@@ -154,27 +154,13 @@ impl Consumers {
         }
     }
 
-    /// Sends what has been settled since the last flush, and returns how many answers that will bring.
-    pub fn request_settlements(&mut self, link: &Link, channel: ChannelKey) -> usize {
-        let mut count = 0;
-        for id in &self.changed {
-            let consumer = self.all.get_mut(id).expect("only a flush removes a consumer");
-            let Some(source) = &consumer.source else { continue };
-            count += consumer.commands.len();
-            consumer
-                .commands
-                .drain(..)
-                .for_each(|command| source.handle.request(command, link.reply_to(channel)));
-        }
-        count
-    }
-
     pub fn detach_all(self, link: &mut Link) {
         link.tally.add(Counter::ConsumersStopped, self.subscribed());
         self.reply_address
             .into_iter()
             .for_each(|address| link.caller.broker.connections.requesters.remove(address));
         let mut all: Vec<_> = self.all.into_values().collect();
+        all.sort_unstable_by_key(|consumer| consumer.id);
         // No subscription may be handed what another is giving back.
         if all.len() > 1 {
             for consumer in all.iter_mut().filter(|consumer| consumer.is_live && !consumer.is_getter) {

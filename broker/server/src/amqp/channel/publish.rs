@@ -91,7 +91,7 @@ impl Channel {
             return Err(Exception::not_implemented("immediate=true"));
         }
         // A message that was just given back goes ahead of this one.
-        if self.consumers.has_returns {
+        if self.consumers.last_nacked.is_some() {
             link.send_publishes();
             self.flush(link);
         }
@@ -140,7 +140,12 @@ impl Channel {
                 link.hold_unfinished(publisher.body_bytes)?;
                 let (builder, message) =
                     (publisher.gathering.get_or_insert_default(), publisher.envelope.message(piece));
-                builder.reserve(ADDRESS_BYTES + message.properties.len() + publisher.body_bytes);
+                builder.reserve(
+                    ADDRESS_BYTES
+                        + message.properties.len()
+                        + message.blind_copies.len()
+                        + publisher.body_bytes,
+                );
                 builder.push(&message);
             }
         }

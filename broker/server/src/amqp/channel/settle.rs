@@ -4,6 +4,7 @@ use leveret_amqp::method::{BasicAck, BasicNack, BasicReject};
 use leveret_queue::Verdict;
 use smallvec::SmallVec;
 
+use super::consumer::Consumer;
 use super::unacked::{DeliveryTag, Run};
 use super::{Channel, Mode};
 use crate::amqp::exception::Result;
@@ -50,8 +51,12 @@ impl Channel {
         if verdict == Verdict::Ack {
             self.acknowledged += count;
             link.tally.add(Counter::Acknowledged, count);
-        } else {
-            self.consumers.has_returns = true;
+        } else if let Some(other) =
+            self.consumers.last_nacked.replace(run.consumer).filter(|id| *id != run.consumer)
+        {
+            // Both may take from one queue, where the order of nacks becomes the order of dead letters.
+            link.send_publishes();
+            self.consumers.change(other).into_iter().for_each(Consumer::send_commands);
         }
         let consumer = self.consumers.change(run.consumer).expect("a consumer outlives its deliveries");
         consumer.unacked -= count;

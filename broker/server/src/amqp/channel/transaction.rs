@@ -29,8 +29,11 @@ pub struct Transaction {
 
 impl Transaction {
     pub fn count_message(&mut self, link: &mut Link, message: &Message<'_>, queues: usize) -> Result {
-        let bytes =
-            message.body.len() + message.properties.len() + MESSAGE_OVERHEAD_BYTES + queues * BYTES_PER_QUEUE;
+        let bytes = message.body.len()
+            + message.properties.len()
+            + message.blind_copies.len()
+            + MESSAGE_OVERHEAD_BYTES
+            + queues * BYTES_PER_QUEUE;
         link.hold_unfinished(bytes)?;
         self.bytes += bytes;
         self.messages += 1;
@@ -101,8 +104,12 @@ impl Channel {
         }
         self.flush(link);
         let settled = std::mem::take(&mut self.transaction()?.settled);
-        settled.into_iter().for_each(|(run, verdict)| self.settle(link, run, verdict));
-        let unanswered = self.consumers.request_settlements(link, self.key);
+        let mut unanswered = 0;
+        for runs in settled.chunk_by(|(left, _), (right, _)| left.consumer == right.consumer) {
+            runs.iter().for_each(|&(run, verdict)| self.settle(link, run, verdict));
+            let consumer = self.consumers.change(runs[0].0.consumer);
+            unanswered += consumer.map_or(0, |consumer| consumer.request_commands(link, self.key));
+        }
         self.settlement_answered(link, unanswered, &Reply::Done)
     }
 
