@@ -45,7 +45,7 @@ pub async fn forward(node: &Node, source: QueueId, incarnation: u64, letters: Ve
         let routes = match routed.filter(|(revision, _)| *revision == view.revision) {
             Some((_, routes)) => routes,
             None if route(node, &view, record, &mut open) => view.revision,
-            None => node.next_number() ^ node.id.0,
+            None => node.draw(),
         };
         routed = Some((view.revision, routes));
         let origin = Origin {

@@ -62,8 +62,8 @@ pub(crate) enum Input {
 pub struct QueueHandle(Arc<Inbox>);
 
 struct Inbox {
-    /// `None` once the task has ended.
-    inputs: Mutex<Option<Vec<Input>>>,
+    /// Once the task has ended: what every request is answered.
+    inputs: Mutex<Result<Vec<Input>, Reply>>,
     woken: Notify,
     status: Mutex<Option<QueueStatus>>,
 }
@@ -108,7 +108,7 @@ impl QueueHandle {
 
     pub(crate) fn new() -> Self {
         Self(Arc::new(Inbox {
-            inputs: Mutex::new(Some(Vec::new())),
+            inputs: Mutex::new(Ok(Vec::new())),
             woken: Notify::new(),
             status: Mutex::default(),
         }))
@@ -126,9 +126,9 @@ impl QueueHandle {
 
     fn extend(&self, inputs: impl Iterator<Item = Input>) {
         let mut guard = self.0.inputs.lock();
-        let Some(waiting) = &mut *guard else {
-            drop(guard);
-            return inputs.for_each(|input| input.refuse(Reply::Gone));
+        let waiting = match &mut *guard {
+            Ok(waiting) => waiting,
+            Err(reply) => return inputs.for_each(|input| input.refuse(reply.clone())),
         };
         let was_empty = waiting.is_empty();
         waiting.extend(inputs);
@@ -156,11 +156,12 @@ impl QueueHandle {
     }
 
     pub(super) fn has_inputs(&self) -> bool {
-        self.0.inputs.lock().as_ref().is_some_and(|waiting| !waiting.is_empty())
+        self.0.inputs.lock().as_ref().is_ok_and(|waiting| !waiting.is_empty())
     }
 
-    pub(super) fn close(&self) -> Vec<Input> {
-        self.0.inputs.lock().take().unwrap_or_default()
+    pub(super) fn close(&self, reply: Reply) {
+        let waiting = std::mem::replace(&mut *self.0.inputs.lock(), Err(reply.clone()));
+        waiting.into_iter().flatten().for_each(|input| input.refuse(reply.clone()));
     }
 
     pub(super) fn set_status(&self, status: Option<QueueStatus>) {
@@ -173,7 +174,7 @@ fn request(command: Command, batch: Option<Batch>, replier: Replier) -> Input {
 }
 
 impl Input {
-    pub(super) fn refuse(self, reply: Reply) {
+    fn refuse(self, reply: Reply) {
         if let Self::Request(request) = self {
             request.replier.answer(Answer::Queue(reply));
         }

@@ -36,7 +36,7 @@ impl Replica {
     pub fn create(turn: &Turn, mut store: Store, mut state: State) -> Self {
         let (charter, me) = (turn.charter, turn.node.id);
         if charter.is_classic() && charter.founders == [me] {
-            state.sessions.incarnation = turn.node.next_number();
+            state.sessions.incarnation = turn.node.draw();
             return Self::new(store, state, Order::Solo(Solo::default()), Position::default());
         }
         let journal = match charter.founders.contains(&me) {

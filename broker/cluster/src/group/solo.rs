@@ -83,7 +83,7 @@ impl Solo {
             apply(store, state, &record, &batches)?;
         }
         state.sessions =
-            Sessions { incarnation: turn.node.next_number(), time: turn.node.now(), ..Sessions::default() };
+            Sessions { incarnation: turn.node.draw(), time: turn.node.now(), ..Sessions::default() };
         let cx = &mut Context { store, now: state.sessions.time };
         state.machine.queue().map_or(Ok(()), |queue| queue.restart(cx, crashed))?;
         Ok(self.save(store, state, false))

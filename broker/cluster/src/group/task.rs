@@ -162,7 +162,7 @@ impl Group {
         let is_deleted = matches!(self.parts.ending, Some(Ending::Deleted));
         let reply = if is_deleted { Reply::Gone } else { Reply::Unavailable };
         self.parts.front.close(&reply);
-        self.handle.close().into_iter().for_each(|input| input.refuse(reply.clone()));
+        self.handle.close(reply);
         self.parts.footprint.release(&self.node.budget);
         match self.parts.replica {
             Some(replica) if is_deleted => drop(replica.store.log.destroy()),

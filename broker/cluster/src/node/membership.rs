@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use leveret_catalog::{Cause, Refusal};
 use leveret_queue::NodeId;
-use rand::RngExt;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::requests::in_time;
@@ -103,7 +102,7 @@ impl Node {
                 let registry = Registry::found(self.id, self.current_profile(), size);
                 let charter = Charter { founders: vec![self.id], ..registry.charter() };
                 let state = State { machine: Machine::Registry(Box::new(registry)), ..State::default() };
-                (ClusterId(self.dice.lock().random()), charter, Seed::Founding(Box::new(state)))
+                (ClusterId(self.draw()), charter, Seed::Founding(Box::new(state)))
             }
         };
         let is_founder = !charter.founders.is_empty();

@@ -253,6 +253,10 @@ impl Node {
         is_down.then(|| self.links.ended_at(node).unwrap_or(self.opened_at))
     }
 
+    pub(crate) fn draw(&self) -> u64 {
+        self.dice.lock().random()
+    }
+
     /// Between once and twice the wait.
     pub(crate) fn jitter(&self, wait: Duration) -> Duration {
         wait.mul_f64(self.dice.lock().random_range(1.0..2.0))

@@ -8,7 +8,6 @@ use leveret_catalog::{
     QueueKind,
 };
 use leveret_queue::{Condition, Counts, QueueId, Reply};
-use rand::RngExt;
 use tokio::time::timeout;
 
 use super::Node;
@@ -79,7 +78,7 @@ impl Node {
     ) -> Result<Outcome, Error> {
         in_time(async {
             self.routable().await;
-            let id = QueueId(self.dice.lock().random::<u64>() | 1 << 63);
+            let id = QueueId(self.draw() | 1 << 63);
             let plan = self.view().topology.plan_exclusive_queue(user, connection, &declare, id)?;
             self.carry_out(plan).await
         })

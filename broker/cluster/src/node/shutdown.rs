@@ -31,14 +31,12 @@ impl Node {
                 .filter(|it| it.node != node && it.is_current() && self.down_since(it.node).is_none());
             (voters >= 3 && 2 * left.count() <= voters).then_some("would lose its majority")
         };
-        if let Some(objection) = objection(&self.registry) {
-            return Err(format!("the catalog {objection}"));
-        }
         let view = self.view();
         let mut held =
             view.topology.queues().filter(|queue| queue.members.len() >= 3 && queue.members.contains(&node));
-        held.find_map(|queue| Some(format!("{} {}", queue.object(), objection(view.queue(queue.id)?)?)))
-            .map_or(Ok(()), Err)
+        let of_queue =
+            held.find_map(|queue| Some(format!("{} {}", queue.object(), objection(view.queue(queue.id)?)?)));
+        of_queue.or_else(|| Some(format!("the catalog {}", objection(&self.registry)?))).map_or(Ok(()), Err)
     }
 
     /// Passes on the lead of every group that has another replica to take it. Clients are still served.

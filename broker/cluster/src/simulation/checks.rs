@@ -32,6 +32,7 @@ pub async fn heal_and_check(world: &mut World) {
     world.ledger.book().phase = Phase::Resting;
     await_calm(world, async |world| unrest(world).or(differing_replica(world).await)).await;
 
+    world.say(|| "draining".to_owned());
     world.ledger.book().phase = Phase::Draining;
     await_calm(world, async |world| unrest(world).or(undrained(world))).await;
     let book = world.ledger.book();
@@ -40,6 +41,7 @@ pub async fn heal_and_check(world: &mut World) {
         panic!("{id:?} in {} was confirmed and never delivered, or left without an ack", book.sent[id]);
     }
     drop(book);
+    world.say(|| "waiting for the disks to shrink".to_owned());
 
     world.machines.iter().for_each(|machine| machine.sync_ms.store(400, Relaxed));
     await_calm(world, async |world| {
@@ -97,8 +99,10 @@ pub fn unrest(world: &World) -> Option<String> {
                 node.registry_status()
             ));
         }
-        let lost = world.ledger.book().lost.clone();
-        view.topology.queues().filter(|queue| !lost.contains(&*queue.name)).find_map(|queue| {
+        let book = world.ledger.book();
+        // A queue that is declared before a wiped node is replaced may count on it for its first majority.
+        let is_lost = |name: &str| book.lost.contains(name) || book.has_wiped && name.starts_with("extra-");
+        view.topology.queues().filter(|queue| !is_lost(&queue.name)).find_map(|queue| {
             let size = if queue.kind.is_replicated() { nodes.len().min(3) } else { 1 };
             let status = view.queue(queue.id)?.status();
             let is_placed = status.as_ref().is_some_and(|status| {

@@ -69,9 +69,9 @@ const FAULTS: &[Fault] = &[
 ];
 
 pub async fn attack(world: &mut World) {
-    let end = Instant::now() + Duration::from_secs(world.dice.random_range(5..20));
+    let end = Instant::now() + Duration::from_secs(world.dice.random_range(2..11));
     while Instant::now() < end {
-        let longest_ms = [30, 400, 2000][world.dice.random_range(0..3)];
+        let longest_ms = [20, 250, 1500][world.dice.random_range(0..3)];
         sleep(Duration::from_millis(world.dice.random_range(0..longest_ms))).await;
         tidy(world).await;
         let (fault, victim) = (
@@ -155,6 +155,7 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
             if node.view().topology.queue("/", CLASSIC).is_some_and(|queue| queue.members == [node.id]) {
                 world.ledger.book().lost.insert(CLASSIC);
             }
+            world.ledger.book().has_wiped = true;
             world.say(|| "wiped".to_owned());
             world.kill(victim, true).await;
             world.machines[victim].disk = Arc::new(SimDisk::new(world.dice.random()));

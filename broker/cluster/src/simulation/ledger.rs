@@ -37,6 +37,7 @@ pub struct Book {
     pub acknowledged: BTreeSet<MessageId>,
     /// Queues that went with the only disk that held them.
     pub lost: BTreeSet<&'static str>,
+    pub has_wiped: bool,
     pub findings: Vec<String>,
     /// Each consumer's last first delivery from each publisher.
     last_fresh: BTreeMap<(ConsumerId, u32), u32>,

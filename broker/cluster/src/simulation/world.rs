@@ -135,6 +135,7 @@ impl World {
     }
 
     pub async fn end(mut self) -> u64 {
+        self.say(|| format!("{} messages were confirmed", self.ledger.book().confirmed.len()));
         for index in 0..self.machines.len() {
             self.kill(index, false).await;
         }
