@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
+use leveret_amqp::FieldValue;
 use leveret_amqp::method::{ConnectionCloseOk, ConnectionOpen, ConnectionOpenOk};
 use parking_lot::Mutex;
-use tokio::time::{sleep_until, timeout};
+use tokio::time::{sleep, sleep_until, timeout};
 
 use super::exception::Result;
 use super::link::{Caller, Finished};
@@ -26,8 +27,9 @@ use crate::broker::Broker;
 /// How long what a closed connection had asked for may still take.
 const LOOSE_ENDS_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Some clients take an end of stream that comes together with `close-ok` for a failure.
-const CLIENT_HANGS_UP_WITHIN: Duration = Duration::from_millis(250);
+/// If `close-ok` is there before aiormq has begun to wait for it, aio-pika restores its channels on the
+/// connection that it has just closed.
+const AIORMQ_CLOSE_DELAY: Duration = Duration::from_millis(20);
 
 type Operations = FuturesUnordered<BoxFuture<'static, Finished>>;
 
@@ -146,6 +148,9 @@ async fn take_leave(
         Ending::Agreed => {
             tracing::debug!(connection, "a client closed its connection");
             tidy_up.await;
+            if client.properties.get(b"product").and_then(FieldValue::as_bytes) == Some(b"aiormq") {
+                sleep(AIORMQ_CLOSE_DELAY).await;
+            }
             ConnectionCloseOk {}.encode(0, &mut output.frames);
             let _ = timeout(LOOSE_ENDS_PATIENCE, say_last_words(&mut wire, output, None)).await;
         }
@@ -166,8 +171,6 @@ async fn say_last_words(
     poll_fn(|cx| output.poll_write(cx, Pin::new(&mut *wire.socket), &mut 0)).await?;
     if let Some(frame_max) = answer_frame_max {
         wire.await_close_ok(frame_max).await?;
-    } else {
-        let _ = timeout(CLIENT_HANGS_UP_WITHIN, wire.await_hangup()).await;
     }
     wire.hang_up().await
 }
