@@ -148,6 +148,14 @@ pageTest("an object that a resource manages says so", async (page) => {
   await page.getByText("Managed by the Queue resource shop/mail.").waitFor();
 });
 
+pageTest("the overview does not pass off a queue that is out of reach as empty", async (page) => {
+  const items = [{ vhost: "/", name: "lost", type: "quorum", state: "down" }];
+  await page.route(/api\/queues\?/, (route) => route.fulfill({ json: { items } }));
+  await visit(page, "overview");
+  await page.getByText("The totals leave them out.").waitFor();
+  await shows(page, "[aria-label='Out of reach'] td:nth-child(-n+4)", ["lost", "/", "quorum", "–"]);
+});
+
 pageTest("the theme follows the system until one is chosen", async (page) => {
   const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
   await visit(page, "overview");

@@ -66,3 +66,22 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
     assert_fails(&broker, &["definitions", "import", "absent.json"], "cannot read absent.json");
     assert_eq!(run_json(&broker, &["list", "queues"]), json!([]));
 }
+
+#[test]
+fn migrate_prints_the_same_from_a_live_broker_as_from_its_export() {
+    let broker = Broker::start();
+    import(&broker, SAMPLE.as_bytes()).unwrap();
+    let export = run(&broker, &["definitions", "export"]);
+    fs::write(broker.path("export.json"), export).unwrap();
+    let printed = |source: &str| {
+        String::from_utf8(command(&broker, &["migrate", source]).output().unwrap().stdout).unwrap()
+    };
+    let live = printed("--live");
+    assert!(
+        live.contains("name: büro")
+            && live.contains("messageTTL: 1m")
+            && live.contains("# NOTE user \"guest\""),
+        "{live}"
+    );
+    assert_eq!(live, printed(broker.path("export.json").to_str().unwrap()));
+}

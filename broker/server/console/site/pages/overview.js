@@ -15,17 +15,23 @@ const charts = trafficCharts();
 export function overviewPage(left) {
   const identity = html("span", { class: "muted" });
   const content = html("div", { class: "stack" });
-  live(left, load, ([overview, deepest, nodes]) => {
+  live(left, load, ([overview, deepest, downFirst, nodes]) => {
     const { queue_totals: depth, object_totals: objects } = overview;
     patch(identity, `${overview.cluster_name} · version ${overview.product_version}`);
     const alarms = nodes.map((node) => {
       const trouble = troubleOf(node);
       return trouble && notice(`Node ${node.name} is ${trouble}.`, "bad");
     });
+    const down = downFirst.items.filter((queue) => queue.messages == null);
     const waiting = deepest.items.filter((queue) => queue.messages);
     patch(
       content,
-      html("div", { class: "stack" }, alarms),
+      html(
+        "div",
+        { class: "stack" },
+        alarms,
+        down.length > 0 && notice("Some queues are out of reach. The totals leave them out.", "bad"),
+      ),
       tiles({
         Ready: count(depth.messages_ready),
         Unacked: count(depth.messages_unacknowledged),
@@ -34,21 +40,27 @@ export function overviewPage(left) {
         Connections: count(objects.connections),
       }),
       charts(depth, overview),
-      card("Deepest queues", table(queueColumns, waiting, "Every queue is empty.")),
+      card(
+        "Deepest queues",
+        table(queueColumns, waiting, down.length ? "Those in reach are empty." : "Every queue is empty."),
+      ),
+      down.length > 0 && card("Out of reach", table(queueColumns, down, "")),
     );
   });
   return [heading("Overview", identity), content];
 }
 
-/** @returns {Promise<[Overview, Listing<Queue>, BrokerNode[]]>} */
 function load() {
+  /** @type {(sort: string, reverse: boolean) => Promise<Listing<Queue>>} */
+  const first = (sort, reverse) =>
+    get(["queues"], { page: "1", page_size: "8", sort, sort_reverse: String(reverse) });
   /** @type {Promise<BrokerNode[]>} */
   const nodes = get(["nodes"]);
   return Promise.all([
     /** @type {Promise<Overview>} */ (get(["overview"])),
-    /** @type {Promise<Listing<Queue>>} */ (
-      get(["queues"], { page: "1", page_size: "8", sort: "messages", sort_reverse: "true" })
-    ),
+    first("messages", true),
+    // An unknown count sorts before zero.
+    first("messages", false),
     // Only users who may monitor see the nodes.
     nodes.catch((error) => (isDenied(error) ? [] : Promise.reject(error))),
   ]);
