@@ -109,7 +109,7 @@ fn rows(path: &str, object: &Value, page: &mut String) {
 
 fn is_immutable(name: &str, field: &Value, parent: &Value) -> bool {
     let rules = [field, parent].map(|schema| schema["x-kubernetes-validations"].as_array());
-    let refusal = format!("{name} cannot change");
+    let refusal = format!("{name} cannot change:");
     rules.into_iter().flatten().flatten().any(|rule| text(&rule["message"]).starts_with(&refusal))
 }
 

@@ -30,8 +30,12 @@ pub struct QueueSpec {
     #[schemars(length(min = 1, max = 255), extend("x-kubernetes-validations" = [unreserved_name()]))]
     pub name: Option<String>,
     /// A quorum queue is replicated, a classic queue lives on one broker, and a stream keeps what was read.
+    /// The only change is from classic to quorum, in place.
     #[serde(default, rename = "type")]
-    #[schemars(extend("x-kubernetes-validations" = [immutable("type")]))]
+    #[schemars(extend("x-kubernetes-validations" = [{
+        "rule": "self == oldSelf || (oldSelf == 'classic' && self == 'quorum')",
+        "message": "type cannot change, except from classic to quorum",
+    }]))]
     pub kind: QueueType,
     /// Whether the queue outlives a restart of the broker.
     #[serde(default = "yes")]

@@ -1868,17 +1868,17 @@ spec:
                   rule: self.backoff == 'linear' || has(self.max)
               type:
                 default: quorum
-                description: >-
-                  A quorum queue is replicated, a classic queue lives on one broker, and a stream
-                  keeps what was read.
+                description: |-
+                  A quorum queue is replicated, a classic queue lives on one broker, and a stream keeps what was read.
+                  The only change is from classic to quorum, in place.
                 enum:
                 - classic
                 - quorum
                 - stream
                 type: string
                 x-kubernetes-validations:
-                - message: "type cannot change: make a new resource"
-                  rule: self == oldSelf
+                - message: type cannot change, except from classic to quorum
+                  rule: self == oldSelf || (oldSelf == 'classic' && self == 'quorum')
               vhost:
                 default: /
                 description: The virtual host, which must exist on the broker.

@@ -62,6 +62,9 @@ async fn a_cluster_leaves_alone_what_is_not_its_own_and_mends_what_is() {
     namespace.becomes("service/shop-nodes", "{.spec.publishNotReadyAddresses}", "true").await;
     assert_eq!(namespace.get("service/shop", "{.metadata.labels.team}").await, "payments");
 
+    let status = namespace.kubectl(&["exec", "shop-0", "--", "leveretctl", "status"]).await;
+    assert!(status.contains("shop-0"), "{status}");
+
     let complaint = namespace.attempt(&["scale", "lvc/shop", "--replicas", "2"], "").await.unwrap_err();
     assert!(complaint.contains("must be odd"), "{complaint}");
 

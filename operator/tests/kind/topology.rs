@@ -56,6 +56,10 @@ async fn adoption_keeps_messages_and_discards_none_without_consent() {
 
     namespace.put("Queue", "legacy", "type: classic, maxLength: 1, overflow: drop-head").await;
     namespace.reaches("lvq/legacy", "WouldDiscard").await;
+
+    namespace.put("Queue", "legacy", "type: quorum, maxLength: 4, overflow: drop-head").await;
+    let kind = async || broker.queue("legacy").await.unwrap().kind;
+    until("the queue to be replicated", kind, |kind| kind == "quorum").await;
     assert_eq!(broker.drain("legacy").await, [6, 7, 8, 9]);
 }
 

@@ -67,10 +67,10 @@ async fn brokers_spread_know_their_zones_and_bear_a_drained_and_a_stopped_node()
         .put("Cluster", "shop", &format!("{cluster}, podTemplate: {{metadata: {{labels: {{team: red}}}}}}"))
         .await;
     let objection = namespace.event("shop", "RestartBlocked").await;
-    assert!(objection.contains("pod shop-2 may not restart yet: queue 'billing'"), "{objection}");
     namespace.becomes(&node, is_ready, "Unknown").await;
     traffic.flows().await;
     run("docker", &["unpause", frozen]).await;
+    assert!(objection.contains("pod shop-2 may not restart yet: queue 'billing'"), "{objection}");
     namespace.becomes("pods", "{.items[*].metadata.labels.team}", "red red red").await;
     namespace.brokers_ready(3).await;
     traffic.finish(&namespace).await;
