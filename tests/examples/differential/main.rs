@@ -32,6 +32,7 @@ fn main() -> ExitCode {
             println!("=== seed {seed}\n{story}");
             failed += 1;
         }
+        eprintln!("seed {seed} is done; {failed} differ, in {compared} steps");
     }
     wordings
         .iter()

@@ -31,6 +31,9 @@ const LOOSE_ENDS_PATIENCE: Duration = Duration::from_secs(5);
 /// connection that it has just closed.
 const AIORMQ_CLOSE_DELAY: Duration = Duration::from_millis(20);
 
+/// The Go client can take an end of stream that comes together with `close-ok` for a failure.
+const CLIENT_HANGS_UP_WITHIN: Duration = Duration::from_millis(250);
+
 type Operations = FuturesUnordered<BoxFuture<'static, Finished>>;
 
 pub async fn run(broker: Arc<Broker>, mut wire: Wire, client: Arc<Client>) {
@@ -171,6 +174,8 @@ async fn say_last_words(
     poll_fn(|cx| output.poll_write(cx, Pin::new(&mut *wire.socket), &mut 0)).await?;
     if let Some(frame_max) = answer_frame_max {
         wire.await_close_ok(frame_max).await?;
+    } else {
+        let _ = timeout(CLIENT_HANGS_UP_WITHIN, wire.await_hangup()).await;
     }
     wire.hang_up().await
 }

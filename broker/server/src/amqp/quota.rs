@@ -31,7 +31,7 @@ impl Quota {
     }
 
     /// The newcomer is counted already, so that two who come at once cannot both slip in.
-    async fn is_exceeded(self, broker: &Broker, limit: u64) -> bool {
+    async fn exceeds(self, broker: &Broker, limit: u64) -> bool {
         let (request, members) = (Request::Usage(self), broker.node.members());
         let nodes = members.iter().filter(|member| member.reachable);
         join_all(nodes.map(|member| remote::ask(broker, member.id, &request))).await.iter().sum::<u64>()
@@ -42,14 +42,14 @@ impl Quota {
 pub async fn check_connection(broker: &Broker, Client { user, vhost, .. }: &Client) -> Result {
     let view = broker.node.view();
     if let Some(limit) = view.topology.limit(Limit::VhostConnections, vhost)
-        && Quota::VhostConnections(vhost.clone()).is_exceeded(broker, limit).await
+        && Quota::VhostConnections(vhost.clone()).exceeds(broker, limit).await
     {
         return Err(Exception::not_allowed(format!(
             "access to vhost '{vhost}' refused for user '{user}': connection limit ({limit}) is reached"
         )));
     }
     if let Some(limit) = view.topology.limit(Limit::UserConnections, user)
-        && Quota::UserConnections(user.clone()).is_exceeded(broker, limit).await
+        && Quota::UserConnections(user.clone()).exceeds(broker, limit).await
     {
         return Err(Exception::not_allowed(format!(
             "connection refused for user '{user}': user connection limit ({limit}) is reached"
@@ -59,7 +59,7 @@ pub async fn check_connection(broker: &Broker, Client { user, vhost, .. }: &Clie
 }
 
 pub async fn check_channel(broker: &Broker, user: &Name, limit: u64) -> Result {
-    if Quota::UserChannels(user.clone()).is_exceeded(broker, limit).await {
+    if Quota::UserChannels(user.clone()).exceeds(broker, limit).await {
         return Err(Exception::not_allowed(format!(
             "number of channels opened for user '{user}' has reached the maximum allowed user limit of ({limit})"
         )));

@@ -75,9 +75,13 @@ impl Wire {
     /// Closing a socket with unread bytes resets it, which can destroy the last words on their way.
     pub async fn hang_up(&mut self) -> io::Result<()> {
         self.socket.shutdown().await?;
+        self.await_hangup().await;
+        Ok(())
+    }
+
+    pub async fn await_hangup(&mut self) {
         while self.read().await.is_ok() {
             self.input.discard();
         }
-        Ok(())
     }
 }

@@ -55,3 +55,14 @@ fn channel_flow_pauses_and_resumes_deliveries() {
         assert_eq!(wire.receive().body, b"a");
     });
 }
+
+#[test]
+fn after_close_ok_the_broker_leaves_it_to_the_client_to_hang_up_first() {
+    let broker = Broker::start();
+    let mut wire = broker.endpoint(QueueType::Classic).wire();
+    wire.channel = 0;
+    let start = std::time::Instant::now();
+    wire.call(ConnectionClose::default(), ConnectionCloseOk::ID);
+    assert_eq!(wire.read_to_hangup(), b"");
+    assert!(start.elapsed().as_millis() >= 250, "it hung up after {:?}", start.elapsed());
+}

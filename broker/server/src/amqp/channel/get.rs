@@ -48,9 +48,7 @@ impl Channel {
         (holder.is_live, holder.no_ack) = (false, no_ack);
         let message_count = match reply {
             Reply::Counts(counts) if !holder.parcels.is_empty() => clamped(counts.ready),
-            // With counts and no parcel, the queue took the message back before it got here.
-            Reply::Empty | Reply::Counts(_) => {
-                holder.first_unsent += u64::from(*reply != Reply::Empty);
+            Reply::Empty => {
                 link.tally.add(Counter::GetEmpty, 1);
                 self.answer(link, BasicGetEmpty {});
                 return Ok(());

@@ -8,7 +8,7 @@ use super::{Ending, Session};
 use crate::amqp::input::Input;
 
 const IDLE_AFTER: Duration = Duration::from_secs(1);
-/// Beats are half a heartbeat interval apart, so this is two intervals and a little.
+/// Beats are half a heartbeat interval apart, and the standard allows for two silent intervals.
 const MOST_SILENT_BEATS: u8 = 5;
 
 pub struct Timers {

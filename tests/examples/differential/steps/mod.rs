@@ -1,16 +1,19 @@
 //! The random steps. They leave out what Leveret does otherwise on purpose, and what RabbitMQ leaves
 //! to chance: a channel has one consumer, a queue has one, and each queue has its own dead-letter queue.
 
+mod topology;
+
 use std::ops::Range;
 
 use leveret_amqp::method::*;
-use leveret_amqp::{Content, FieldTable, FieldValue, Properties, TableRef};
+use leveret_amqp::{Content, FieldValue, Properties, TableRef};
 use rand::prelude::*;
 
 use crate::peer::{CHANNELS, Peer, TRANSACTIONAL, shown, text};
 
 pub const QUEUES: [&str; 4] = ["q0", "q1", "q2", "quorum"];
 pub const EXCHANGES: [&str; 4] = ["direct", "fanout", "topic", "headers"];
+const UNLIMITED: &str = "q2";
 const KEYS: [&str; 6] = ["", "a", "b", "a.b", "a.b.c", "a..b"];
 const PATTERNS: [&str; 10] = ["", "a", "b", "a.b", "#", "*", "a.*", "a.#", "#.b", "*.#.*"];
 
@@ -49,16 +52,19 @@ impl Steps {
     }
 
     /// A transaction holds publishes or settlements, not both, since Leveret settles only after it has
-    /// stored. No queue is made during it, since Leveret takes a successor for another queue.
+    /// stored. No queue comes or goes during it, since Leveret takes a successor for another queue.
     pub fn next(&mut self, reference: &Peer) -> Step {
         let step = self.draw(reference);
         let method = MethodId::of(&step.frames[7..]).unwrap();
         let is_publish = method == BasicPublish::ID;
         let joins = step.channel == TRANSACTIONAL && !step.is_answered;
-        if self
-            .uncommitted
-            .is_some_and(|publishes| if joins { publishes != is_publish } else { method == QueueDeclare::ID })
-        {
+        if self.uncommitted.is_some_and(|publishes| {
+            if joins {
+                publishes != is_publish
+            } else {
+                [QueueDeclare::ID, QueueDelete::ID].contains(&method)
+            }
+        }) {
             (self.channel, self.uncommitted) = (TRANSACTIONAL, None);
             return self.request(TxCommit {});
         }
@@ -99,8 +105,13 @@ impl Steps {
                     ..self.request(BasicGet { queue, no_ack })
                 }
             }
-            33..48 => self.settle(reference),
-            48..53 if !is_consuming && is_free => {
+            33..46 => self.settle(reference),
+            // RabbitMQ drops a message that is requeued into a full queue even if a consumer has room for it.
+            46..53
+                if !is_consuming
+                    && is_free
+                    && (!is_classic || short == UNLIMITED || short.ends_with("-dead")) =>
+            {
                 let (no_ack, consumer_tag) = (self.chance(0.3) || !is_classic, &b"c"[..]);
                 let consume = BasicConsume { queue, consumer_tag, no_ack, ..Default::default() };
                 Step { takes: Some((false, no_ack)), ..self.request(consume) }
@@ -154,98 +165,6 @@ impl Steps {
             frames,
             is_answered: true,
             ..Step::default()
-        }
-    }
-
-    /// Mostly the same for one name, so that most declares succeed.
-    fn habit(&mut self, name: &str) -> StdRng {
-        let usual = name.bytes().fold(self.seed, |sum, byte| sum.wrapping_mul(31) + u64::from(byte));
-        StdRng::seed_from_u64(if self.chance(0.9) { usual } else { self.random.random() })
-    }
-
-    fn declare_queue(&mut self, short: &str) -> Step {
-        let (name, mut habit, is_classic) =
-            (self.prefix.clone() + short, self.habit(short), short != "quorum");
-        let mut arguments =
-            FieldTable::from_iter([("x-queue-type", if is_classic { "classic" } else { "quorum" })]);
-        let mut maybe = |probability, key: &str, choices: &[FieldValue]| {
-            let value = choices.choose(&mut habit).filter(|_| habit.random_bool(probability));
-            value.map(|value| arguments.insert(key, value.clone())).is_some()
-        };
-        if !short.ends_with("-dead") {
-            if maybe(0.7, "x-dead-letter-exchange", &["".into()]) {
-                maybe(1.0, "x-dead-letter-routing-key", &[(name.clone() + "-dead").into()]);
-            }
-            maybe(0.4, "x-max-length", &[0.into(), 1.into(), 3.into(), FieldValue::Byte(3)]);
-            maybe(0.2, "x-max-length-bytes", &[7.into(), 15.into()]);
-            maybe(0.1, "x-message-ttl", &[600_000.into(), (-1).into()]);
-            if is_classic {
-                maybe(
-                    0.4,
-                    "x-overflow",
-                    &["drop-head".into(), "reject-publish".into(), "reject-publish-dlx".into()],
-                );
-                maybe(0.3, "x-max-priority", &[1.into(), 5.into()]);
-            } else {
-                maybe(0.5, "x-delivery-limit", &[0.into(), 1.into(), 3.into()]);
-            }
-        }
-        let [durable, exclusive, auto_delete] =
-            [0.7, 0.15, 0.15].map(|probability| habit.random_bool(probability));
-        self.request(QueueDeclare {
-            queue: name.as_bytes(),
-            durable: durable || !is_classic,
-            exclusive: exclusive && is_classic,
-            auto_delete: auto_delete && is_classic,
-            arguments,
-            ..Default::default()
-        })
-    }
-
-    fn declare_exchange(&mut self) -> Step {
-        let kind = self.pick(&EXCHANGES);
-        let (name, mut habit) = (self.prefix.clone() + kind, self.habit(kind));
-        let [durable, auto_delete, internal, has_alternate] =
-            [0.5, 0.2, 0.1, 0.3].map(|chance| habit.random_bool(chance));
-        let alternate = self.prefix.clone() + EXCHANGES.choose(&mut habit).unwrap();
-        let arguments = has_alternate.then_some(("alternate-exchange", alternate)).into_iter().collect();
-        let (exchange, kind) = (name.as_bytes(), kind.as_bytes());
-        self.request(ExchangeDeclare {
-            exchange,
-            kind,
-            durable,
-            auto_delete,
-            internal,
-            arguments,
-            ..Default::default()
-        })
-    }
-
-    fn headers(&mut self) -> FieldTable {
-        let values = [1.into(), FieldValue::Int(1), "1".into(), true.into(), FieldValue::Void];
-        let keys = ["h", "i", "x-h"].into_iter();
-        keys.filter_map(|key| {
-            self.chance(0.4).then(|| (key, values.choose(&mut self.random).unwrap().clone()))
-        })
-        .collect()
-    }
-
-    /// Nothing but its source sends to a dead-letter queue.
-    fn binding(&mut self, queue: &[u8]) -> Step {
-        let queue = queue.strip_suffix(b"-dead").unwrap_or(queue);
-        let (source, destination, mut arguments) = (self.exchange(), self.exchange(), FieldTable::new());
-        let has_keys = !source.ends_with("fanout") && !source.ends_with("headers");
-        let routing_key = if has_keys || self.chance(0.2) { self.pick(&PATTERNS).as_bytes() } else { b"" };
-        if source.ends_with("headers") {
-            arguments = self.headers();
-            arguments.insert("x-match", self.pick(&["all", "any", "all-with-x", "any-with-x"]));
-        }
-        let (source, destination, no_wait) = (source.as_bytes(), destination.as_bytes(), false);
-        match self.random.random_range(0..10) {
-            0..6 => self.request(QueueBind { queue, exchange: source, routing_key, no_wait, arguments }),
-            6 => self.request(QueueUnbind { queue, exchange: source, routing_key, arguments }),
-            7..9 => self.request(ExchangeBind { destination, source, routing_key, no_wait, arguments }),
-            _ => self.request(ExchangeUnbind { destination, source, routing_key, no_wait, arguments }),
         }
     }
 
