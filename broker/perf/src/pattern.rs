@@ -82,6 +82,11 @@ impl Load {
         }
     }
 
+    pub(crate) fn longest_delay(&self) -> Duration {
+        let waits = matches!(self.pattern, Some(Pattern::Delay | Pattern::Retry));
+        Duration::from_millis(if waits { u64::from(self.least_delay) + u64::from(self.spread) } else { 0 })
+    }
+
     pub(crate) fn fails_at_first(&self, sequence: u64) -> bool {
         self.pattern == Some(Pattern::Retry) && sequence.is_multiple_of(FAILING_ONE_IN)
     }

@@ -39,6 +39,11 @@ impl Trial {
         Ok(Self { target: target.clone(), topology })
     }
 
+    /// The same queues, reached through other nodes.
+    pub fn through(self, target: Target) -> Self {
+        Self { target, ..self }
+    }
+
     /// Publishes and consumes at once, then drains the queues and checks what arrived.
     pub fn run(&self) -> Result<Report> {
         if self.topology.load.churn {
@@ -121,7 +126,7 @@ impl Trial {
                 break;
             } else if !is_waiting || consumed != last_change.1 {
                 last_change = (Instant::now(), consumed);
-            } else if last_change.0.elapsed() > self.target.patience {
+            } else if last_change.0.elapsed() > self.target.patience + load.longest_delay() {
                 let (missing, patience) = (progress.backlog(), self.target.patience);
                 progress.watch::<()>(Err(anyhow!("lost: {missing} messages did not arrive in {patience:?}")));
             }

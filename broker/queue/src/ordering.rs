@@ -99,10 +99,17 @@ impl Queue {
         for &Held(id, entry) in messages {
             self.core.ordering.keyed_messages -= u64::from(entry.key != 0);
             self.lanes.leaders.remove(store, id)?;
-            if self.lanes.members.remove(store, (entry.key, id))?.is_some()
-                && let Some(next) = self.first_in_lane(store, entry.key)?.filter(|next| *next > id)
-            {
-                self.lanes.leaders.insert(store, next, ())?;
+            // Nearly always it leads its lane, and one descent both takes it and finds the next.
+            let (mut led, mut next) = (false, None);
+            self.lanes.members.take_from(store, (entry.key, MessageId::FIRST), |(key, member), ()| {
+                led |= member == id;
+                next = (key == entry.key && member != id).then_some(member);
+                member == id
+            })?;
+            match next {
+                Some(next) if led => drop(self.lanes.leaders.insert(store, next, ())?),
+                Some(_) => drop(self.lanes.members.remove(store, (entry.key, id))?),
+                None => {}
             }
         }
         if self.core.ordering.keyed_messages == 0 {

@@ -26,10 +26,10 @@ pub fn cost(broker: &Broker, options: &Options, pattern: &str, spread: u32) -> R
     ])
 }
 
-/// Twice the backlog is published before the first message is due, and comes due at 50,000 a second.
+/// Twice the backlog is published before the first message is due, and comes due at 25,000 a second.
 pub fn many_delayed(broker: &Broker, options: &Options) -> Result<Vec<Figure>> {
     let count = options.backlog * 2;
-    let (least, spread) = (count / 200 + 1, count / 50 + 1);
+    let (least, spread) = (count / 200 + 1, count / 25 + 1);
     let load = rows::load(&format!(
         "{PLAIN} --size 256 --messages {count} --max-backlog-mib 1000000 --pattern delay --least-delay {least} --spread {spread}"
     ))?;

@@ -163,7 +163,7 @@ impl Bound {
     }
 
     fn matches(&self, keys: &[String], headers: &FieldTable) -> bool {
-        let words = |key| if key == "" { Vec::new() } else { str::split(key, '.').collect() };
+        let words = |key| if str::is_empty(key) { Vec::new() } else { str::split(key, '.').collect() };
         match KINDS[self.source % 4] {
             ExchangeKind::Direct => keys.contains(&self.key),
             ExchangeKind::Fanout => true,
