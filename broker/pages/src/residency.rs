@@ -26,8 +26,8 @@ impl<K: Key, V: Value> PagedMap<K, V> {
         self.tree.root.write_children(store);
     }
 
-    /// Writes and drops all nodes but those on the way to the first and the last entry. These are
-    /// about to change again, so they are left unwritten.
+    /// Writes and drops all nodes but those on the way to the last entry, and to the first if they have
+    /// changed. These are about to change again, so they are left unwritten.
     pub fn trim(&mut self, store: &mut dyn Store) {
         let (root, resident_bytes) = (&mut self.tree.root, &mut self.resident_bytes);
         trim(root, (true, true), store, resident_bytes);
@@ -68,7 +68,7 @@ fn trim<K: Key, V: Value>(
     let Node::Branch(slots) = node else { return };
     let last = slots.len() - 1;
     for (index, slot) in slots.iter_mut().enumerate() {
-        let keep = (keep_first && index == 0, keep_last && index == last);
+        let keep = (keep_first && index == 0 && slot.page.is_none(), keep_last && index == last);
         match &mut slot.node {
             None => {}
             Some(child) if keep.0 || keep.1 => trim(child, keep, store, resident_bytes),

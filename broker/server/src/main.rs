@@ -26,7 +26,14 @@ use options::{LogFormat, Options};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// How long freed memory stays with the process. The default, a second, makes a busy broker a third larger.
+const PURGE_DELAY_MS: std::ffi::c_long = 50;
+/// These wait for the disk and for DNS. Each that has stood in for a worker keeps a heap of its own.
+const BLOCKING_THREADS: usize = 4;
+
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MS);
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_mult, 1);
     let options = Options::parse();
     start_logging(options.log_format);
     // A panic means that an invariant broke. In every build, stop and let recovery start from the log.
@@ -39,7 +46,11 @@ fn main() -> ExitCode {
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
-    let ended = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .max_blocking_threads(BLOCKING_THREADS)
+        .enable_all()
+        .build();
+    let ended = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let ended = runtime.block_on(life::run(options));
         runtime.shutdown_background();
         ended
@@ -54,8 +65,12 @@ fn main() -> ExitCode {
 }
 
 fn start_logging(format: LogFormat) {
-    let filter = EnvFilter::builder().with_default_directive(tracing::Level::INFO.into()).with_env_var("LEVERET_LOG");
-    let logs = tracing_subscriber::fmt().with_env_filter(filter.from_env_lossy()).with_writer(std::io::stderr).with_target(false);
+    let filter =
+        EnvFilter::builder().with_default_directive(tracing::Level::INFO.into()).with_env_var("LEVERET_LOG");
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter.from_env_lossy())
+        .with_writer(std::io::stderr)
+        .with_target(false);
     match format {
         LogFormat::Plain => logs.with_ansi(std::io::stderr().is_terminal()).init(),
         LogFormat::Json => logs.json().flatten_event(true).init(),

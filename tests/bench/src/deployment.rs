@@ -9,6 +9,7 @@ use std::{fmt, thread};
 
 use anyhow::{Context, Result, bail};
 use leveret_perf::Target;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::management::curl;
 use crate::{leveret, machine, rabbitmq};
@@ -189,6 +190,22 @@ impl Deployment {
             curl(http, "/api/overview", &[]).and(curl(metrics, "/metrics", &[])).map(drop)
         })?;
         Ok((http, metrics))
+    }
+
+    pub fn signal(&self, node: usize, signal: Signal) -> Result<()> {
+        Ok(kill_process(Pid::from_child(&self.processes[node].0), signal)?)
+    }
+
+    /// Kills a node, and starts it on an empty folder without waiting for it.
+    pub fn replace_disk(&mut self, node: usize) -> Result<()> {
+        drop(self.processes.remove(node));
+        fs::remove_dir_all(&self.sites[node].data)?;
+        self.processes.insert(node, Process::spawn(&mut self.plan.nodes[node], &self.output)?);
+        Ok(())
+    }
+
+    pub fn processor_times(&self) -> Result<Vec<Duration>> {
+        self.processes.iter().map(|Process(child)| machine::processor_time(child.id())).collect()
     }
 
     pub fn memory_bytes(&self) -> Result<u64> {

@@ -52,3 +52,13 @@ fn field(file: &str, name: &str) -> Result<String> {
     let value = text.lines().filter_map(|line| line.split_once(':')).find(|(key, _)| key.trim() == name);
     Ok(value.with_context(|| format!("{file} has no {name}"))?.1.trim().to_owned())
 }
+
+pub fn processor_time(pid: u32) -> Result<std::time::Duration> {
+    /// Fixed by Linux for what it shows in `/proc`.
+    const TICK_MILLIS: u64 = 10;
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+    // User and system time are the 14th and 15th fields, and the name before them may hold spaces.
+    let fields = stat.rsplit_once(')').context("no name in /proc/PID/stat")?.1.split_whitespace();
+    let ticks: u64 = fields.skip(11).take(2).map(str::parse::<u64>).sum::<Result<_, _>>()?;
+    Ok(std::time::Duration::from_millis(ticks * TICK_MILLIS))
+}

@@ -5,6 +5,7 @@
 //! `figure`s.
 
 mod deployment;
+mod failures;
 mod figure;
 mod footprint;
 mod leveret;
@@ -31,7 +32,7 @@ use rows::{Procedure, Row};
 #[command(bin_name = "scripts/bench")]
 struct Options {
     /// Rows, or groups of them
-    #[arg(value_name = "NAME", default_values = ["loads", "footprint"], value_parser = PossibleValuesParser::new(rows::names()))]
+    #[arg(value_name = "NAME", default_values = ["loads", "cluster", "footprint"], value_parser = PossibleValuesParser::new(rows::names()))]
     names: Vec<String>,
     /// Measure one broker alone
     #[arg(long, value_parser = ["leveret", "rabbitmq"])]
@@ -73,7 +74,7 @@ impl Options {
             self.leveret.clone().filter(|_| wanted("leveret")).map(Broker::Leveret),
             self.rabbitmq
                 .clone()
-                .filter(|_| wanted("rabbitmq") && row.group != "patterns" && !is_too_slow)
+                .filter(|_| wanted("rabbitmq") && row.is_compared() && !is_too_slow)
                 .map(Broker::RabbitMq),
         ]
     }
@@ -123,6 +124,9 @@ fn measure(row: &Row, broker: &Broker, options: &Options) -> Result<Vec<Figure>>
         Procedure::Latency => throughput::latency(broker, options),
         Procedure::Pattern { name, spread } => patterns::cost(broker, options, name, spread),
         Procedure::ManyDelayed => patterns::many_delayed(broker, options),
+        Procedure::Failover => failures::failover(broker, options),
+        Procedure::Refill => failures::refill(broker, options),
+        Procedure::IdleQueues => failures::idle_queues(broker, options),
         Procedure::Idle => footprint::idle(broker, options),
         Procedure::Connections => footprint::connections(broker, options),
         Procedure::Queues => footprint::queues(broker, options),

@@ -16,6 +16,9 @@ pub struct Row {
 pub enum Procedure {
     Rate { nodes: usize, load: &'static str, target: f64 },
     Latency,
+    Failover,
+    Refill,
+    IdleQueues,
     Idle,
     Pattern { name: &'static str, spread: u32 },
     ManyDelayed,
@@ -66,6 +69,9 @@ static ROWS: &[Row] = &[
     pattern("retry", 20),
     pattern("delay", 20),
     Row { name: "many-delayed", group: "patterns", procedure: Procedure::ManyDelayed },
+    Row { name: "failover", group: "failures", procedure: Procedure::Failover },
+    Row { name: "refill", group: "failures", procedure: Procedure::Refill },
+    Row { name: "idle-queues", group: "failures", procedure: Procedure::IdleQueues },
     footprint("idle", Procedure::Idle),
     footprint("latency", Procedure::Latency),
     footprint("connections", Procedure::Connections),
@@ -80,12 +86,23 @@ static ROWS: &[Row] = &[
 
 impl Row {
     pub fn heading(&self) -> &'static str {
-        if self.group == "footprint" { "Footprint" } else { "Load: median of three runs (first run)" }
+        match self.group {
+            "footprint" => "Footprint",
+            "failures" => "Three nodes",
+            _ => "Load: median of three runs (first run)",
+        }
+    }
+
+    /// RabbitMQ lacks the patterns, and places leaders and replaces a node in other ways.
+    pub fn is_compared(&self) -> bool {
+        !["patterns", "failures"].contains(&self.group)
     }
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    ["loads", "cluster", "patterns", "footprint"].into_iter().chain(ROWS.iter().map(|row| row.name))
+    ["loads", "cluster", "patterns", "failures", "footprint"]
+        .into_iter()
+        .chain(ROWS.iter().map(|row| row.name))
 }
 
 pub fn select(names: &[String]) -> impl Iterator<Item = &'static Row> {

@@ -25,7 +25,6 @@ pub struct Feeder {
     applicants: BTreeMap<NodeId, Box<Attach>>,
     /// Of a classic queue: bundles that are applied, and durable only at this position.
     unstable: VecDeque<(Position, Sender)>,
-    notices: Vec<(NodeId, Notice)>,
 }
 
 impl Feeder {
@@ -66,7 +65,7 @@ impl Feeder {
 
     pub fn feed(&mut self, turn: &mut Turn, store: &mut Store, state: &mut State, term: u64) -> Result<()> {
         let State { machine, sessions } = state;
-        while let Some((node, attach)) = self.applicants.pop_first() {
+        for (node, attach) in std::mem::take(&mut self.applicants) {
             let Attach { attempt, epoch, term: known_term, cursors } = *attach;
             if known_term > term {
                 turn.send(node, Packet::Redirect { attempt, leader: None });
@@ -75,11 +74,12 @@ impl Feeder {
             self.listeners.insert(node, Listener { attempt, epoch, told: None });
             machine.queue().into_iter().for_each(|queue| queue.resume(node, &cursors));
         }
+        let mut all_notices = Vec::new();
         if let Some(queue) = machine.queue() {
             // Until its session has begun, a node's consumers are those of an earlier one.
             let listens =
                 |node| self.listeners.get(&node).is_some_and(|it| is_open(sessions, node, it.epoch));
-            queue.take_notices(store, listens, |node, notice| self.notices.push((node, notice)))?;
+            queue.take_notices(store, listens, |node, notice| all_notices.push((node, notice)))?;
         }
         while self.unstable.pop_front_if(|(position, _)| turn.is_durable(*position)).is_some() {}
         for (&node, listener) in &mut self.listeners {
@@ -92,7 +92,7 @@ impl Feeder {
                 .map(|(_, sender)| sender)
                 .find(is_its)
                 .map_or(applied, |it| it.first - 1);
-            let its_notices = self.notices.extract_if(.., |(to, _)| *to == node).map(|(_, notice)| notice);
+            let its_notices = all_notices.extract_if(.., |(to, _)| *to == node).map(|(_, notice)| notice);
             let notices: Vec<_> =
                 if node == turn.node.id { its_notices.collect() } else { its_notices.map(lighten).collect() };
             let told = listener.told.replace((applied, stable));
@@ -120,7 +120,6 @@ impl Feeder {
 
     pub fn rest(&mut self) {
         self.unstable.shrink_to_fit();
-        self.notices.shrink_to_fit();
     }
 }
 

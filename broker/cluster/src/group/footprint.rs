@@ -10,13 +10,18 @@ use crate::error::Result;
 use crate::store::Store;
 
 const MAX_BODY_BYTES: usize = 64 << 20;
-const INDEX_BYTES: usize = 6 << 20;
+/// Past this, a queue keeps only the pages at the ends of its indexes, which take about `ENDS_BYTES`.
+const INDEX_BYTES: usize = 10 << 20;
+const ENDS_BYTES: usize = 24 << 10;
+/// Past this sum of those ends it keeps no page at all, and pays with a read and a write in every turn.
+const ALL_ENDS_BYTES: usize = 12 << 20;
 /// Smaller changes are not worth a write to memory that all threads share.
 const NOTABLE_BYTES: usize = 2 << 10;
 
 pub struct Budget {
     bodies: Sum,
     indexes: Sum,
+    ends: Sum,
 }
 
 struct Sum {
@@ -26,9 +31,9 @@ struct Sum {
 
 impl Budget {
     pub fn new(memory_limit_bytes: u64) -> Self {
-        let sum = |limit_bytes| Sum { bytes: AtomicUsize::new(0), limit_bytes };
         let share = usize::try_from(memory_limit_bytes / 8).unwrap_or(usize::MAX);
-        Self { bodies: sum(share.min(MAX_BODY_BYTES)), indexes: sum(share.min(INDEX_BYTES)) }
+        let sum = |most| Sum { bytes: AtomicUsize::new(0), limit_bytes: share.min(most) };
+        Self { bodies: sum(MAX_BODY_BYTES), indexes: sum(INDEX_BYTES), ends: sum(ALL_ENDS_BYTES) }
     }
 }
 
@@ -48,6 +53,7 @@ impl Sum {
 pub struct Footprint {
     body_bytes: usize,
     index_bytes: usize,
+    ends_bytes: usize,
 }
 
 impl Footprint {
@@ -59,17 +65,23 @@ impl Footprint {
         store: &mut Store,
         at_rest: bool,
     ) -> Result<()> {
-        let Budget { bodies, indexes } = budget;
+        let Budget { bodies, indexes, ends } = budget;
         let divisor = if at_rest { 4 } else { 1 };
         if bodies.update(&mut self.body_bytes, queue.body_bytes()) > bodies.limit_bytes / divisor {
             let keep_bytes = if at_rest { 0 } else { queue.body_bytes() - queue.body_bytes().div_ceil(16) };
             queue.shed_bodies(store, keep_bytes)?;
             bodies.update(&mut self.body_bytes, queue.body_bytes());
         }
-        let sum = indexes.update(&mut self.index_bytes, queue.index_bytes());
-        if at_rest || sum > indexes.limit_bytes {
-            queue.trim_indexes(store, sum > 2 * indexes.limit_bytes / divisor / divisor);
-            indexes.update(&mut self.index_bytes, queue.index_bytes());
+        let mut weigh = |queue: &mut Queue| {
+            let bytes = queue.index_bytes();
+            let all_ends = ends.update(&mut self.ends_bytes, bytes.min(ENDS_BYTES));
+            let is_tight = indexes.update(&mut self.index_bytes, bytes) > indexes.limit_bytes;
+            (is_tight || all_ends > ends.limit_bytes / 4, all_ends > ends.limit_bytes / divisor)
+        };
+        let (must_trim, must_evict) = weigh(queue);
+        if at_rest || must_trim || must_evict {
+            queue.trim_indexes(store, must_evict);
+            weigh(queue);
         }
         Ok(())
     }
@@ -77,5 +89,6 @@ impl Footprint {
     pub fn release(&mut self, budget: &Budget) {
         budget.bodies.update(&mut self.body_bytes, 0);
         budget.indexes.update(&mut self.index_bytes, 0);
+        budget.ends.update(&mut self.ends_bytes, 0);
     }
 }

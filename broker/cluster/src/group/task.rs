@@ -20,6 +20,7 @@ use crate::machine::{Machine, State};
 use crate::node::REGISTRY;
 use crate::store::Store;
 
+const FEW_INPUTS: usize = 2;
 const REST_AFTER: Duration = Duration::from_secs(1);
 /// How long a stopping node waits for its last acknowledgements to reach another node's queue.
 const STOP_PATIENCE: Duration = Duration::from_secs(1);
@@ -36,7 +37,6 @@ struct Group {
     id: GroupId,
     handle: QueueHandle,
     charter: Charter,
-    local: VecDeque<Packet>,
     /// The position for which the node will wake this task.
     awaited: Position,
     parts: Parts,
@@ -60,15 +60,7 @@ enum Ending {
 
 pub fn spawn(node: &Node, id: GroupId, handle: QueueHandle, charter: Charter, seed: Seed) {
     let parts = Parts { seed: Some(seed), ..Parts::default() };
-    let group = Group {
-        node: node.clone(),
-        id,
-        handle,
-        charter,
-        local: VecDeque::new(),
-        awaited: Position::default(),
-        parts,
-    };
+    let group = Group { node: node.clone(), id, handle, charter, awaited: Position::default(), parts };
     node.spawn(Box::new(group).run());
 }
 
@@ -102,8 +94,9 @@ impl Group {
 
     /// Returns when the next turn is due.
     fn take_turn(&mut self, inputs: &mut Vec<Input>) -> Result<Option<Instant>> {
-        let Self { node, id, handle, charter, local, parts, .. } = self;
+        let Self { node, id, handle, charter, parts, .. } = self;
         let (now, is_active) = (Instant::now(), !inputs.is_empty() || parts.seed.is_some());
+        let count = inputs.len();
         let mut is_rechartered = parts.seed.is_some();
         let mut settings = None;
         // A new charter counts before the commands that came with it, which is never too early.
@@ -114,7 +107,16 @@ impl Group {
                 is_rechartered = true;
             }
         }
-        let turn = &mut Turn { node, group: *id, handle, charter, now, local, wake_at: None, awaited: None };
+        let turn = &mut Turn {
+            node,
+            group: *id,
+            handle,
+            charter,
+            now,
+            local: VecDeque::new(),
+            wake_at: None,
+            awaited: None,
+        };
         if is_rechartered {
             parts.follow_charter(turn)?;
         }
@@ -124,9 +126,11 @@ impl Group {
         inputs.drain(..).try_for_each(|input| parts.take_input(turn, input))?;
         parts.advance(turn)?;
         if parts.restrain(turn, is_active)? {
-            inputs.shrink_to_fit();
             turn.handle.shrink();
-            turn.local.shrink_to_fit();
+        }
+        // Only a queue that gets much at a time is worth a buffer between turns.
+        if count <= FEW_INPUTS {
+            *inputs = Vec::new();
         }
         let Turn { wake_at, awaited, .. } = *turn;
         if let Some(position) =

@@ -60,7 +60,7 @@ pub struct Turn<'a> {
     pub charter: &'a Charter,
     pub now: Instant,
     /// Packets between the front and the replica of this node.
-    pub(super) local: &'a mut VecDeque<Packet>,
+    pub(super) local: VecDeque<Packet>,
     pub(super) wake_at: Option<Instant>,
     pub(super) awaited: Option<Position>,
 }

@@ -149,6 +149,7 @@ impl Node {
         node.set_peers(options.peers);
         node.spawn(node.clone().take_part());
         node.spawn(node.clone().keep_time());
+        node.spawn(node.clone().hand_out_chores());
         node.spawn(node.clone().tell_depths());
         Ok(node)
     }

@@ -6,14 +6,15 @@ use std::time::Duration;
 use leveret_log::{Flushed, Position};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::identity::IDENTITY;
 use super::{Node, wait_until};
 use crate::group::{Input, QueueHandle};
 
 const TICK: Duration = Duration::from_millis(250);
-const TICKS_BETWEEN_CHORES: u32 = 4;
+const CHORES_INTERVAL: Duration = Duration::from_secs(1);
+const CHORES_AT_ONCE: usize = 32;
 /// With this much waiting for the disk, publishers are held back.
 const BEHIND_BYTES: usize = 16 << 20;
 
@@ -22,6 +23,7 @@ pub struct Sleepers {
     /// A write belongs to one group, so its position does too.
     groups: Mutex<BTreeMap<Position, QueueHandle>>,
     synced: Notify,
+    rolled: Notify,
 }
 
 impl Node {
@@ -33,7 +35,7 @@ impl Node {
         due.iter().for_each(|(_, handle)| handle.wake());
         self.sleepers.synced.notify_waiters();
         if flushed.rolled {
-            self.hand_out_chores(false);
+            self.sleepers.rolled.notify_one();
         }
     }
 
@@ -68,19 +70,28 @@ impl Node {
 
     pub(super) async fn keep_time(self) {
         loop {
-            for _ in 0..TICKS_BETWEEN_CHORES {
-                sleep(TICK).await;
-                self.changed.notify_waiters();
-            }
-            self.hand_out_chores(true);
+            sleep(TICK).await;
+            self.changed.notify_waiters();
         }
     }
 
-    fn hand_out_chores(&self, is_tick: bool) {
-        for (group, chore) in self.log.chores(is_tick) {
-            match group {
-                IDENTITY => drop(self.identity.lock().save()),
-                _ => self.tell_group(group, Input::Chore(chore)),
+    pub(super) async fn hand_out_chores(self) {
+        let mut tick_at = Instant::now() + CHORES_INTERVAL;
+        loop {
+            let is_tick = timeout_at(tick_at, self.sleepers.rolled.notified()).await.is_err()
+                || tick_at <= Instant::now();
+            if is_tick {
+                tick_at = Instant::now() + CHORES_INTERVAL;
+            }
+            for (count, (group, chore)) in (1..).zip(self.log.chores(is_tick)) {
+                match group {
+                    IDENTITY => drop(self.identity.lock().save()),
+                    _ => self.tell_group(group, Input::Chore(chore)),
+                }
+                // Thousands of snapshots at once would all wait in memory for the disk.
+                if count % CHORES_AT_ONCE == 0 {
+                    sleep(Duration::from_millis(1)).await;
+                }
             }
         }
     }

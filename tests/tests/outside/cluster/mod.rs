@@ -1,1 +1,6 @@
+//! Three or five real processes that act as one broker.
 
+mod any_node;
+mod failover;
+mod membership;
+mod placement;
