@@ -2,7 +2,7 @@ use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
 
-use crate::api::Api;
+use crate::api::{self, Api};
 use crate::output::{self, Column, Format, field};
 
 const TOTALS: [Column; 9] = [
@@ -19,10 +19,15 @@ const TOTALS: [Column; 9] = [
 
 pub fn run(api: &Api, format: Format) -> Result<String> {
     let (overview, nodes) = (api.get(&["overview"])?, api.list(&["nodes"])?);
+    let queues = api::items(api.query(&["queues"], &[("columns", "state")])?)?;
+    let down = queues.iter().filter(|queue| queue["state"] == "down").count();
     if let Format::Json = format {
-        return Ok(output::json(&json!({"overview": overview, "nodes": nodes})));
+        return Ok(output::json(&json!({"overview": overview, "nodes": nodes, "queues_down": down})));
     }
     let totals = TOTALS.map(|(label, pointer)| vec![label.to_owned(), field(&overview, pointer)]);
+    let warning =
+        (down > 0).then(|| vec!["Queues down".to_owned(), format!("{down}, whose messages are not counted")]);
+    let totals = totals.into_iter().chain(warning);
     let heading = ["NODE", "STATE", "MEMORY", "MEMORY-LIMIT", "DISK-FREE"].map(str::to_owned).into();
     let nodes = [heading].into_iter().chain(nodes.iter().map(node_row));
     Ok(format!("{}\n{}", output::table(totals)?, output::table(nodes)?))

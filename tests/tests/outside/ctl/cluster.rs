@@ -21,4 +21,7 @@ fn retire_returns_once_the_node_can_be_stopped_and_status_shows_who_is_left() {
         Some(run(&cluster.nodes[0], &["status"])).filter(|status| has_row(status, &["node-1", "unreachable"]))
     });
     assert!(has_row(&status, &["node-0", "running"]) && !has_row(&status, &["node-2"]), "{status}");
+    eventually("the queue without a majority in the status", || {
+        has_row(&run(&cluster.nodes[0], &["status"]), &["Queues", "down", "1,"]).then_some(())
+    });
 }
