@@ -4,6 +4,9 @@
 //! comments on fields are what `kubectl explain` shows, and the CEL rules beside them run in the API
 //! server, so there is no webhook.
 
+// Clippy takes two printer columns of one type for a repeated attribute.
+#![allow(clippy::duplicated_attributes)]
+
 mod autoscaler;
 mod binding;
 mod cluster;

@@ -3,7 +3,8 @@
 {{- end }}
 
 {{- define "leveret.image" -}}
-{{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion -}}
+{{ printf "%s:%v" .Values.image.repository (kindIs "string" $tag | ternary $tag (int64 $tag)) | quote }}
 {{- end }}
 
 {{- define "leveret.selector" -}}

@@ -17,7 +17,6 @@ async fn twenty_cycles_interrupt_no_job_and_each_begins_within_a_second() {
         kube::Api::<Deployment>::namespaced(kube::Client::try_default().await.unwrap(), &namespace.name);
     let mut delays = Vec::new();
     for cycle in 0..20 {
-        namespace.becomes("deployment/billing", "{.spec.replicas}{.status.replicas}", "0").await;
         let mut counts = watcher(deployments.clone(), watcher::Config::default()).applied_objects().boxed();
         let mut count = async || counts.try_next().await.unwrap().unwrap().spec.unwrap().replicas;
         assert_eq!(count().await, Some(0));
@@ -36,11 +35,12 @@ async fn twenty_cycles_interrupt_no_job_and_each_begins_within_a_second() {
             }
             _ => {}
         }
+        namespace.becomes("deployment/billing", "{.spec.replicas}{.status.replicas}", "0").await;
         billing.broker.holds("billing", 0).await;
     }
     assert_eq!(billing.interrupted().await, 0);
     delays.sort();
-    println!("from the publish to the new count: median {:.0?}, longest {:.0?}", delays[10], delays[19]);
+    println!("from the publish to the new count: median {:.2?}, longest {:.2?}", delays[10], delays[19]);
     assert!(delays[19] < Duration::from_secs(1));
 }
 
