@@ -58,11 +58,15 @@ impl Steps {
         let method = MethodId::of(&step.frames[7..]).unwrap();
         let is_publish = method == BasicPublish::ID;
         let joins = step.channel == TRANSACTIONAL && !step.is_answered;
+        // A failed commit closes its channel, and which of its messages the channel gets first is a race.
+        if joins && is_publish && reference.consuming.contains(&TRANSACTIONAL) {
+            return self.next(reference);
+        }
         if self.uncommitted.is_some_and(|publishes| {
             if joins {
                 publishes != is_publish
             } else {
-                [QueueDeclare::ID, QueueDelete::ID].contains(&method)
+                [QueueDeclare::ID, QueueDelete::ID, BasicConsume::ID].contains(&method)
             }
         }) {
             (self.channel, self.uncommitted) = (TRANSACTIONAL, None);
