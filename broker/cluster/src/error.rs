@@ -26,6 +26,8 @@ pub enum Failure {
          copy of classic queues: move it away, and the node joins afresh"
     )]
     Replaced,
+    #[error("this node was retired while it was away: start it again, and it joins as a new node")]
+    Retired,
 }
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;

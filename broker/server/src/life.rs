@@ -64,7 +64,7 @@ pub async fn run(options: Options) -> Result<()> {
         traffic: amqp::Traffic::default(),
         limits: options.limits.clone(),
         management: http::State::default(),
-        alarms: Alarms::start(node.log().clone(), memory_limit_bytes, options.disk_free_limit)?,
+        alarms: Alarms::start(node.clone(), memory_limit_bytes, options.disk_free_limit)?,
         listeners,
         sync_seconds,
         stopping: CancellationToken::new(),

@@ -13,6 +13,7 @@ use crate::machine::State;
 const TICK: Duration = Duration::from_millis(100);
 /// How long the preferred replica must have been in reach to get the lead back, and between attempts.
 const SETTLING: Duration = Duration::from_secs(5);
+const RETRY_HAND_OVER: Duration = Duration::from_secs(2);
 /// Entries are kept for a replica up to this size, or the state's own if that is more. Beyond that it is
 /// cheaper to send it the state.
 const KEPT_FOR_ABSENT_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 4 << 20 };
@@ -24,7 +25,8 @@ const CAUGHT_UP_ENTRIES: u64 = 64;
 pub struct Leadership {
     tick_at: Option<Instant>,
     told_floor: u64,
-    handed_over_at: Option<Instant>,
+    /// The last attempt, and its term.
+    handed_over: Option<(u64, Instant)>,
     /// The last term in which this replica led.
     term: u64,
 }
@@ -78,18 +80,21 @@ impl Consensus {
                 && self.is_caught_up(turn, *node)
                 && !turn.node.links.is_stopping(*node)
         };
-        let successor = if must_go {
-            turn.charter.wanted.iter().copied().find(is_fit)
-        } else {
-            let since = preferred.and_then(|node| turn.node.links.up_since(node));
-            let due = since.max(self.leadership.handed_over_at).map_or(turn.now, |since| since + SETTLING);
-            if due > turn.now {
-                return turn.wake_at(due);
-            }
-            preferred.filter(is_fit)
+        // A hand-over that fails holds proposals back for a second, so the next must not follow at once.
+        let tried_at = self.leadership.handed_over.filter(|(term, _)| *term == self.term()).map(|(_, at)| at);
+        let due = match preferred.filter(|_| !must_go) {
+            Some(node) => turn.node.links.up_since(node).max(tried_at).map(|since| since + SETTLING),
+            None => tried_at.map(|at| at + RETRY_HAND_OVER),
         };
-        if let Some(successor) = successor {
-            self.leadership.handed_over_at = Some(turn.now);
+        if let Some(due) = due.filter(|due| *due > turn.now) {
+            return turn.wake_at(due);
+        }
+        let lag = |node: &NodeId| {
+            self.raft.raft.prs().get(node.0).map(|progress| self.last_index() - progress.matched)
+        };
+        let fit = turn.charter.wanted.iter().copied().filter(is_fit);
+        if let Some(successor) = fit.filter(|node| must_go || Some(*node) == preferred).min_by_key(lag) {
+            self.leadership.handed_over = Some((self.term(), turn.now));
             self.raft.transfer_leader(successor.0);
         }
     }

@@ -42,12 +42,12 @@ pub async fn forward(node: &Node, source: QueueId, incarnation: u64, letters: Ve
         }
         // A target takes all lower numbers for stored. That holds only while letters go the same way
         // each time, so other routes count as another incarnation: a repeat is better than a loss.
-        let routes = match routed.filter(|(revision, _)| *revision == view.revision) {
+        let routes = match routed.filter(|(number, _)| *number == view.number) {
             Some((_, routes)) => routes,
-            None if route(node, &view, record, &mut open) => view.revision,
+            None if route(node, &view, record, &mut open) && routed.is_none() => view.revision,
             None => node.draw(),
         };
-        routed = Some((view.revision, routes));
+        routed = Some((view.number, routes));
         let origin = Origin {
             source,
             incarnation: incarnation ^ routes.rotate_left(20),
@@ -92,6 +92,11 @@ fn route(node: &Node, view: &View, source: &leveret_catalog::Queue, letters: &mu
             }
             _ => Vec::new(),
         };
+        // Exclusive queues come and go with no new revision.
+        is_repeatable &= !open
+            .missing_from
+            .iter()
+            .any(|id| topology.queue_by_id(*id).is_some_and(|it| it.exclusive.is_some()));
         open.missing_from.retain(|id| !open.stored_by.contains(id));
         if open.missing_from.is_empty() && open.stored_by.is_empty() {
             node.count_dropped_dead_letters(1);

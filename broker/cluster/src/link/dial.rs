@@ -85,22 +85,26 @@ impl Node {
             let dialling = async { self.open_link(dialer.dial(&address).await?, true).await };
             match timeout(DIAL_PATIENCE, dialling).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
                 Ok(node) => {
-                    self.address_book
-                        .lock()
-                        .entries
-                        .entry(address.clone())
-                        .and_modify(|entry| entry.node = Some(node));
-                    self.changed.notify_waiters();
+                    self.note_answer(&address, Some(node));
                     (wait, complaint) = (FIRST_RETRY, String::new());
                 }
                 Err(error) => {
                     if std::mem::replace(&mut complaint, error.to_string()) != complaint {
                         tracing::warn!(peer = address, "cannot link to a peer: {complaint}");
                     }
+                    self.note_answer(&address, None);
                     wait = SLOWEST_RETRY.min(wait * 2);
                 }
             }
             sleep(self.jitter(wait)).await;
+        }
+    }
+
+    fn note_answer(&self, address: &str, node: Option<NodeId>) {
+        let before =
+            self.address_book.lock().entries.get_mut(address).map(|it| std::mem::replace(&mut it.node, node));
+        if before != Some(node) {
+            self.changed.notify_waiters();
         }
     }
 

@@ -26,7 +26,9 @@ pub struct Hello {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Message {
     /// The heartbeat of all groups.
-    Ping,
+    Ping {
+        is_short_of_disk: bool,
+    },
     Group(GroupId, Packet),
     Push(Push),
     Obeyed(Mark),

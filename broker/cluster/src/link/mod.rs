@@ -17,7 +17,7 @@ use tokio::time::Instant;
 pub use dial::{AddressBook, Dialer, Peers, Stream};
 pub use message::{Hello, Mark, Message, Push};
 
-/// With this much waiting for a peer, publishers are held back and its replicas fall behind.
+/// With this much waiting for a peer, its replicas fall behind, and catch up later from the journal.
 const FULL_BYTES: usize = 32 << 20;
 /// With less than this, there is room for copies too.
 const IDLE_BYTES: usize = 2 << 20;
@@ -34,6 +34,7 @@ pub struct Link {
     filled: Notify,
     closed: Notify,
     pub is_stopping: AtomicBool,
+    pub is_short_of_disk: AtomicBool,
     /// The last push that the peer has applied.
     pub obeyed: Mutex<Mark>,
 }
@@ -102,7 +103,7 @@ impl Links {
         self.with(node, |link| link.unsent_bytes.load(Relaxed) < IDLE_BYTES).unwrap_or(false)
     }
 
-    pub fn is_congested(&self) -> bool {
-        self.table.read().values().any(|link| link.unsent_bytes.load(Relaxed) >= FULL_BYTES / 2)
+    pub fn is_any_short_of_disk(&self) -> bool {
+        self.table.read().values().any(|link| link.is_short_of_disk.load(Relaxed))
     }
 }

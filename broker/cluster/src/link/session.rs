@@ -13,7 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, sleep};
 
 use super::message::{LENGTH_BYTES, frame};
-use super::{Hello, Link, Message, Stream};
+use super::{Hello, Link, Stream};
 use crate::Node;
 
 const PING_INTERVAL: Duration = Duration::from_millis(250);
@@ -36,6 +36,7 @@ impl Node {
         mut stream: Box<dyn Stream>,
         is_dialler: bool,
     ) -> io::Result<NodeId> {
+        self.check_disk()?;
         let (name, cluster) = (self.profile.name.clone(), self.cluster());
         let peer = greet(
             &mut stream,
@@ -61,13 +62,14 @@ impl Node {
             filled: Default::default(),
             closed: Default::default(),
             is_stopping: Default::default(),
+            is_short_of_disk: Default::default(),
             obeyed: Default::default(),
         });
         let _changing = self.links.changing.lock();
         let old = self.links.table.read().get(&node).cloned();
         let is_second = |old: &Link| (old.peer.boot, old.peer.cluster) == (link.peer.boot, link.peer.cluster);
         let is_spare =
-            old.as_deref().is_some_and(|old| is_second(old) && old.is_preferred && !link.is_preferred);
+            old.as_deref().is_some_and(|old| is_second(old) && (old.is_preferred || !link.is_preferred));
         if node != self.id && !is_spare && cluster == self.cluster() {
             old.iter().for_each(|old| old.close());
             self.links.table.write().insert(node, link.clone());
@@ -89,7 +91,7 @@ impl Node {
         let Err(error) = tokio::select! {
             biased;
             () = link.closed.notified() => Err(io::Error::other("this node closed it")),
-            ended = ping(&link, &is_heard) => ended,
+            ended = ping(&self, &link, &is_heard) => ended,
             ended = write(&link, writer) => ended,
             ended = self.read(&link, reader, &is_heard) => ended,
         };
@@ -160,10 +162,11 @@ async fn greet(stream: &mut Box<dyn Stream>, hello: &Hello) -> io::Result<Hello>
     }
 }
 
-async fn ping(link: &Link, is_heard: &AtomicBool) -> Ended {
+async fn ping(node: &Node, link: &Link, is_heard: &AtomicBool) -> Ended {
     let mut silent = 0;
     while silent < SILENT_INTERVALS {
-        link.send(&Message::Ping);
+        node.check_disk()?;
+        link.send(&node.ping());
         sleep(PING_INTERVAL).await;
         silent = if is_heard.swap(false, Relaxed) { 0 } else { silent + 1 };
     }
@@ -179,7 +182,7 @@ async fn write(link: &Link, mut writer: impl AsyncWrite + Unpin) -> Ended {
         writer.flush().await?;
         link.unsent_bytes.fetch_sub(buffer.len(), Relaxed);
         // After a mere ping there is no traffic to keep a buffer for.
-        let kept_bytes = if buffer.len() <= LENGTH_BYTES + 1 { 0 } else { KEPT_BUFFER_BYTES };
+        let kept_bytes = if buffer.len() <= LENGTH_BYTES + 2 { 0 } else { KEPT_BUFFER_BYTES };
         buffer.clear();
         buffer.shrink_to(kept_bytes);
     }

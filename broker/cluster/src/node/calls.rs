@@ -89,7 +89,10 @@ impl Node {
     pub(crate) fn receive(&self, link: &Link, message: Message) {
         let from = link.peer.node;
         match message {
-            Message::Ping => self.tell_if_departed(from),
+            Message::Ping { is_short_of_disk } => {
+                link.is_short_of_disk.store(is_short_of_disk, Relaxed);
+                self.tell_if_departed(from);
+            }
             Message::Group(group, packet) => self.tell_group(group, Input::Packet(from, packet)),
             Message::Push(push) => self.take_push(from, push),
             Message::Obeyed(mark) => {

@@ -25,7 +25,7 @@ const DEPTHS_INTERVAL: Duration = Duration::from_millis(50);
 pub struct View {
     pub topology: Topology,
     pub(crate) revision: u64,
-    pub(super) number: u64,
+    pub(crate) number: u64,
     pub(super) handles: OrdMap<QueueId, QueueHandle>,
 }
 

@@ -237,14 +237,22 @@ impl Node {
 
     pub(super) fn depart(&self, departure: Departure) {
         let mut identity = self.identity.lock();
-        if identity.card.departure.replace(departure).is_none() {
-            self.log.request_sync(identity.save());
-            drop(identity);
-            match departure {
-                Departure::Retired => tracing::info!("this node is retired, and may be stopped"),
-                Departure::Replaced => self.fail(Failure::Replaced),
-            }
-            self.changed.notify_waiters();
+        if identity.card.departure.replace(departure).is_some() {
+            return;
         }
+        let (node, saved) = (self.clone(), identity.save());
+        drop(identity);
+        self.changed.notify_waiters();
+        self.spawn(async move {
+            node.synced(saved).await;
+            let has_served = node.directory.lock().is_started;
+            match departure {
+                Departure::Retired if has_served => {
+                    tracing::info!("this node is retired, and may be stopped")
+                }
+                Departure::Retired => node.fail(Failure::Retired),
+                Departure::Replaced => node.fail(Failure::Replaced),
+            }
+        });
     }
 }

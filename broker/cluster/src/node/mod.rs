@@ -86,6 +86,7 @@ pub struct Parts {
     follow_ups: tokio::sync::Mutex<()>,
     calls: calls::Calls,
     sleepers: storage::Sleepers,
+    disk: storage::DiskHealth,
     tasks: Mutex<JoinSet<()>>,
     failure: Mutex<Option<Failure>>,
     has_been_ready: AtomicBool,
@@ -138,6 +139,7 @@ impl Node {
             follow_ups: tokio::sync::Mutex::new(()),
             calls: calls::Calls::default(),
             sleepers: storage::Sleepers::default(),
+            disk: storage::DiskHealth::default(),
             tasks: Mutex::default(),
             failure: Mutex::default(),
             has_been_ready: AtomicBool::new(false),
@@ -214,8 +216,12 @@ impl Node {
 
     /// Ends with the reason why the node cannot go on.
     pub async fn failure(&self) -> Failure {
-        self.until(|| self.failure.lock().is_some()).await;
+        self.until(|| self.has_failed()).await;
         self.failure.lock().take().expect("there is one waiter")
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.failure.lock().is_some()
     }
 
     pub(crate) fn fail(&self, failure: Failure) {

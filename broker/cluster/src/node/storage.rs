@@ -1,6 +1,9 @@
 //! Between the log's writer and the groups: who is woken by which sync, and who gets which chore.
 
 use std::collections::BTreeMap;
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
 use leveret_log::{Flushed, Position};
@@ -11,12 +14,22 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::identity::IDENTITY;
 use super::{Node, wait_until};
 use crate::group::{Input, QueueHandle};
+use crate::link::Message;
 
 const TICK: Duration = Duration::from_millis(250);
 const CHORES_INTERVAL: Duration = Duration::from_secs(1);
 const CHORES_AT_ONCE: usize = 32;
 /// With this much waiting for the disk, publishers are held back.
 const BEHIND_BYTES: usize = 16 << 20;
+
+/// A write that takes this long (5 s) counts as the failure of the node.
+const STALLED_TICKS: u32 = 20;
+
+#[derive(Default)]
+pub struct DiskHealth {
+    is_short: AtomicBool,
+    stalled_ticks: AtomicU32,
+}
 
 #[derive(Default)]
 pub struct Sleepers {
@@ -57,9 +70,9 @@ impl Node {
         self.log.unwritten_bytes() > 2 * BEHIND_BYTES
     }
 
-    /// Whether the disk or a peer link is so far behind that no more publishes should be read.
+    /// Whether the disk is so far behind that no more publishes should be read.
     pub fn is_congested(&self) -> bool {
-        self.log.unwritten_bytes() > BEHIND_BYTES || self.dialer.is_some() && self.links.is_congested()
+        self.log.unwritten_bytes() > BEHIND_BYTES
     }
 
     pub async fn uncongested(&self) {
@@ -68,9 +81,36 @@ impl Node {
         }
     }
 
+    /// Tells the peers, whose publishers fill this disk too.
+    pub fn set_short_of_disk(&self, is_short: bool) {
+        if self.disk.is_short.swap(is_short, Relaxed) != is_short {
+            self.links.broadcast(&self.ping());
+        }
+    }
+
+    pub fn is_a_peer_short_of_disk(&self) -> bool {
+        self.links.is_any_short_of_disk()
+    }
+
+    pub(crate) fn ping(&self) -> Message {
+        Message::Ping { is_short_of_disk: self.disk.is_short.load(Relaxed) }
+    }
+
+    /// Peers trust a leader for as long as its link holds, so a node whose disk hangs must have none.
+    pub(crate) fn check_disk(&self) -> io::Result<()> {
+        match self.disk.stalled_ticks.load(Relaxed) {
+            ..STALLED_TICKS => Ok(()),
+            _ => Err(io::Error::other("this node's disk has stopped answering")),
+        }
+    }
+
     pub(super) async fn keep_time(self) {
         loop {
+            let (synced, is_writing) = (self.log.synced(), self.log.unwritten_bytes() > 0);
             sleep(TICK).await;
+            let is_stalled = is_writing && self.log.synced() == synced;
+            let ticks = &self.disk.stalled_ticks;
+            ticks.store(if is_stalled { ticks.load(Relaxed).saturating_add(1) } else { 0 }, Relaxed);
             self.changed.notify_waiters();
         }
     }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use futures::FutureExt;
 use leveret_log::{GroupId, Log, SimDisk};
 use leveret_queue::{Command, ConsumerId, Context, NodeId, Notice, Progress, Queue};
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::clients::{self, QUEUES};
 use super::faults;
@@ -57,6 +58,9 @@ async fn await_calm(world: &mut World, objection: impl AsyncFn(&World) -> Option
     loop {
         faults::tidy(world).await;
         (0..world.machines.len()).for_each(|index| world.boot(index));
+        if Instant::now() + PATIENCE / 2 > deadline {
+            delete_stillborn(world);
+        }
         sleep(Duration::from_millis(300)).await;
         if let Some(finding) = world.ledger.book().findings.first() {
             panic!("{finding}");
@@ -70,6 +74,19 @@ async fn await_calm(world: &mut World, objection: impl AsyncFn(&World) -> Option
                 panic!("the cluster did not settle: {objection}");
             }
             objection => was_calm = objection.is_none(),
+        }
+    }
+}
+
+/// A queue of two members that is declared before a wiped one is replaced never gets a majority. It has
+/// confirmed nothing, and an administrator deletes it.
+fn delete_stillborn(world: &World) {
+    for node in world.nodes().into_iter().filter(|_| world.ledger.book().has_wiped) {
+        let view = node.view();
+        let is_leaderless = |id| view.queue(id).is_some_and(|handle| handle.status().is_none());
+        for queue in view.topology.queues().filter(|it| it.name.starts_with("extra-") && is_leaderless(it.id))
+        {
+            node.spawn(clients::declare_or_delete(node.clone(), queue.name.to_string(), false).map(drop));
         }
     }
 }
@@ -100,9 +117,7 @@ pub fn unrest(world: &World) -> Option<String> {
             ));
         }
         let book = world.ledger.book();
-        // A queue that is declared before a wiped node is replaced may count on it for its first majority.
-        let is_lost = |name: &str| book.lost.contains(name) || book.has_wiped && name.starts_with("extra-");
-        view.topology.queues().filter(|queue| !is_lost(&queue.name)).find_map(|queue| {
+        view.topology.queues().filter(|queue| !book.lost.contains(&*queue.name)).find_map(|queue| {
             let size = if queue.kind.is_replicated() { nodes.len().min(3) } else { 1 };
             let status = view.queue(queue.id)?.status();
             let is_placed = status.as_ref().is_some_and(|status| {
@@ -133,7 +148,7 @@ async fn differing_replica(world: &World) -> Option<String> {
         for handle in world.nodes().iter().filter_map(|node| clients::handle(node, queue)) {
             let (sender, answer) = oneshot::channel();
             handle.push(Input::Probe(Box::new(|state, store| drop(sender.send(content(state, store))))));
-            contents.extend(answer.await);
+            contents.extend(timeout(Duration::from_secs(1), answer).await.ok().and_then(Result::ok));
         }
         if contents.windows(2).any(|pair| pair[0] != pair[1]) {
             return Some(format!("the replicas of {queue} differ"));

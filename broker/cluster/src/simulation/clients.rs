@@ -198,7 +198,7 @@ impl Client {
                         _ => Verdict::Ack,
                     };
                     self.ledger.book().acknowledged.extend((verdict == Verdict::Ack).then_some(id));
-                    let amount = credit_cost(message.body.len());
+                    let amount = credit_cost(&message);
                     queue.send_all([
                         Command::Settle { consumer, numbers: number..number + 1, verdict },
                         Command::Credit { consumer, amount },

@@ -90,7 +90,12 @@ pub async fn tidy(world: &mut World) {
         let has_left = machine.id.is_some_and(|id| {
             world.nodes().iter().any(|node| node.departure_of(id) == Some(Departure::Retired))
         });
-        if has_left || machine.running.as_ref().is_some_and(|(_, writing)| writing.is_finished()) {
+        if has_left
+            || machine
+                .running
+                .as_ref()
+                .is_some_and(|(node, writing)| node.has_failed() || writing.is_finished())
+        {
             let cuts_power = world.dice.random();
             world.kill(index, cuts_power).await;
         }
@@ -144,7 +149,7 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
         (Mend, _) => world.network.0.lock().cuts.clear(),
         (Delay, _) => world.network.0.lock().longest_delay_ms = [1, 10, 150][world.dice.random_range(0..3)],
         (SlowDisk, _) => {
-            world.machines[victim].sync_ms.store([5, 50, 700][world.dice.random_range(0..3)], Relaxed)
+            world.machines[victim].sync_ms.store([5, 50, 700, 9000][world.dice.random_range(0..4)], Relaxed)
         }
         (JumpClock, _) => {
             let offset = &world.machines[victim].clock_offset_ms;

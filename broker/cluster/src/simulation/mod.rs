@@ -50,8 +50,7 @@ fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<u64, String> {
         checks::heal_and_check(&mut world).await;
         world.end().await
     };
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let runtime = runtime();
     let limited = async { timeout(Duration::from_secs(1000), story).await.expect("the run ends") };
     catch_unwind(std::panic::AssertUnwindSafe(|| runtime.block_on(limited))).map_err(|panic| {
         panic
@@ -60,6 +59,10 @@ fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<u64, String> {
             .or(panic.downcast_ref::<&str>().map(ToString::to_string))
             .unwrap_or_default()
     })
+}
+
+fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap()
 }
 
 fn seeds() -> Option<Range<u64>> {
@@ -104,4 +107,26 @@ fn a_removed_fsync_is_caught() {
 #[test]
 fn a_removed_resend_check_is_caught() {
     assert_caught(Sabotage::NoResendCheck, "stored twice");
+}
+
+#[test]
+fn the_others_go_on_when_the_disk_of_the_registrys_leader_hangs() {
+    runtime().block_on(async {
+        let mut seed = 0;
+        let mut world = World::start(seed).await;
+        while world.machines.len() != 3 {
+            world.end().await;
+            seed += 1;
+            world = World::start(seed).await;
+        }
+        let leader = world.nodes()[0].registry_status().unwrap().leader;
+        let index = world.machines.iter().position(|machine| machine.id == Some(leader)).unwrap();
+        world.machines[index].sync_ms.store(1 << 40, std::sync::atomic::Ordering::Relaxed);
+        tokio::time::sleep(Duration::from_secs(7)).await;
+        let (other, before) = (world.nodes()[(index + 1) % 3].clone(), world.ledger.book().confirmed.len());
+        assert!(other.is_ready() && !world.nodes()[index].is_ready());
+        assert!(clients::declare_or_delete(other, "later".to_owned(), true).await);
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        assert!(world.ledger.book().confirmed.len() > before);
+    });
 }

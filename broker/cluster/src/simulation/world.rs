@@ -128,8 +128,10 @@ impl World {
             std::panic::resume_unwind(panic);
         }
         if let Some(failure) = futures::FutureExt::now_or_never(node.failure()) {
-            // Only a disk that was made to fail may stop a node.
-            assert!(failure.to_string().contains("simulated"), "{} failed: {failure}", machine.address);
+            // Only a disk that was made to fail or a retirement may stop a node.
+            let is_expected =
+                failure.to_string().contains("simulated") || matches!(failure, crate::Failure::Retired);
+            assert!(is_expected, "{} failed: {failure}", machine.address);
         }
         if cuts_power { machine.disk.crash() } else { machine.disk.heal() }
     }

@@ -30,7 +30,9 @@ fn check_backlog(queue_type: QueueType, delivery_mode: u8) {
         }
     }
     client.await_ready(&queue, MESSAGES as u32);
-    eventually("the backlog on the disk", || (broker.disk_usage_bytes() > BACKLOG_BYTES * 3 / 4).then_some(()));
+    eventually("the backlog on the disk", || {
+        (broker.disk_usage_bytes() > BACKLOG_BYTES * 3 / 4).then_some(())
+    });
     eventually("little memory in use", || (resident_bytes() < idle_bytes + BACKLOG_BYTES / 3).then_some(()));
 
     wire.consume(&queue);

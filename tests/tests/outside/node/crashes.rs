@@ -19,7 +19,10 @@ fn churn(mut wire: Wire) -> BTreeMap<String, bool> {
     let mut answered = BTreeMap::new();
     let mut ask = |method: Method| {
         let answer = wire.try_send(method).and_then(|()| wire.try_receive()).ok()?;
-        assert!(!matches!(answer.method(), Method::ChannelClose(_) | Method::ConnectionClose(_)), "{answer:?}");
+        assert!(
+            !matches!(answer.method(), Method::ChannelClose(_) | Method::ConnectionClose(_)),
+            "{answer:?}"
+        );
         Some(())
     };
     for (round, queue_type) in QueueType::ALL.into_iter().cycle().enumerate() {
@@ -27,8 +30,13 @@ fn churn(mut wire: Wire) -> BTreeMap<String, bool> {
         let queue = name.as_bytes();
         let arguments = FieldTable::from_iter([("x-queue-type", queue_type.name())]);
         let done = ask(QueueDeclare { queue, durable: true, arguments, ..Default::default() }.into())
-            .and_then(|()| ask(QueueBind { queue, exchange: b"amq.direct", routing_key: queue, ..Default::default() }.into()))
-            .and_then(|()| if keep { Some(()) } else { ask(QueueDelete { queue, ..Default::default() }.into()) });
+            .and_then(|()| {
+                ask(QueueBind { queue, exchange: b"amq.direct", routing_key: queue, ..Default::default() }
+                    .into())
+            })
+            .and_then(
+                |()| if keep { Some(()) } else { ask(QueueDelete { queue, ..Default::default() }.into()) },
+            );
         if done.is_none() {
             break;
         }
@@ -69,7 +77,8 @@ fn a_kill_at_any_moment_loses_no_confirmed_message_and_no_declared_topology() {
     assert!(!topology.is_empty());
     for (queue, exists) in topology {
         assert_eq!(client.has_queue(&queue), exists, "{queue}");
-        let returned = client.try_publish("amq.direct", &queue, "probe", Default::default()).unwrap().take_message();
+        let returned =
+            client.try_publish("amq.direct", &queue, "probe", Default::default()).unwrap().take_message();
         assert_eq!(returned.is_none(), exists, "the binding of {queue}");
     }
 }

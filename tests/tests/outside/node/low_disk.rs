@@ -36,7 +36,9 @@ fn blocked_broker() -> (Broker, [String; 2]) {
 
 /// The next method that is not `connection.blocked`, which may come at any time.
 fn receive_while_blocked(wire: &mut Wire) -> Incoming {
-    std::iter::repeat_with(|| wire.receive()).find(|next| next.method().id() != ConnectionBlocked::ID).unwrap()
+    std::iter::repeat_with(|| wire.receive())
+        .find(|next| next.method().id() != ConnectionBlocked::ID)
+        .unwrap()
 }
 
 /// A connection that holds "a", and gets "b" only once it has acked it.
@@ -54,7 +56,9 @@ fn worker(broker: &Broker, queue: &str, confirms: bool) -> Wire {
 /// Publishes a flood and then acks, from another thread, since the broker may stop reading.
 fn flood_then_ack(wire: &Wire, queue: &str) {
     let (mut writer, frames) = (wire.writer(), wire.message(queue, FLOOD_BODY).repeat(FLOOD_MESSAGES));
-    thread::spawn(move || writer.write(&frames).and_then(|()| writer.try_send(BasicAck { delivery_tag: 1, multiple: false })));
+    thread::spawn(move || {
+        writer.write(&frames).and_then(|()| writer.try_send(BasicAck { delivery_tag: 1, multiple: false }))
+    });
 }
 
 #[test]
@@ -72,7 +76,8 @@ fn publishers_wait_while_the_disk_is_low_and_consumers_go_on() {
     let mut publisher = broker.endpoint(QueueType::Classic).wire();
     publisher.select_confirms();
 
-    fallocate(File::create(broker.path("filler")).unwrap(), FallocateFlags::empty(), 0, filler_bytes).unwrap();
+    fallocate(File::create(broker.path("filler")).unwrap(), FallocateFlags::empty(), 0, filler_bytes)
+        .unwrap();
     eventually_eq(|| disk_alarm(&broker), Some(1.0));
     publisher.publish(&queue, b"c");
     let blocked = publisher.expect(ConnectionBlocked::ID);
@@ -138,4 +143,21 @@ fn a_blocked_publisher_does_not_die_of_heartbeats_that_the_broker_did_not_read()
     while start.elapsed().as_secs_f32() < 3.5 {
         assert_eq!(wire.read_frame().unwrap().0, FrameKind::Heartbeat);
     }
+}
+
+#[test]
+fn a_low_disk_on_one_node_blocks_the_publishers_of_all_until_that_node_is_gone() {
+    let mut cluster = Cluster::start(3);
+    let queue = cluster.nodes[0].endpoint(QueueType::Quorum).client().queue(json!({}));
+    cluster.nodes[2].kill();
+    cluster.nodes[2].set("--disk-free-limit", 1u64 << 60);
+    cluster.nodes[2].resume();
+    eventually("the peer's alarm", || cluster.nodes[0].log().contains("low on disk").then_some(()));
+    let mut publisher = cluster.nodes[0].endpoint(QueueType::Quorum).wire();
+    publisher.select_confirms();
+    publisher.publish(&queue, b"waits");
+    publisher.expect(ConnectionBlocked::ID);
+    cluster.nodes[2].kill();
+    publisher.expect(ConnectionUnblocked::ID);
+    publisher.expect(BasicAck::ID);
 }

@@ -1,6 +1,8 @@
 //! Starting and stopping.
 
 use std::fs;
+use std::io::Read;
+use std::net::TcpStream;
 
 use leveret_amqp::method::BasicDeliver;
 use leveret_tests::*;
@@ -71,4 +73,27 @@ fn a_data_folder_that_cannot_be_made_is_named() {
     broker.spawn();
     assert!(!broker.await_exit().success());
     assert!(broker.log().contains(broker.data_dir.to_str().unwrap()), "{}", broker.log());
+}
+
+#[test]
+fn silent_connections_give_way_to_a_probe() {
+    let broker = Broker::start();
+    let address = broker.address("metrics");
+    let mut silent: Vec<_> = (0..1024).map(|_| TcpStream::connect(address).unwrap()).collect();
+    assert_eq!(broker.probes().get("/health/live").0, 200);
+    silent[0].set_read_timeout(Some(PATIENCE)).unwrap();
+    assert_eq!(silent[0].read(&mut [0]).unwrap(), 0);
+}
+
+#[test]
+fn every_line_of_a_json_log_parses() {
+    let mut broker = Broker::stopped();
+    broker.set("--log-format", "json");
+    broker.spawn();
+    eventually("three ports in the log", || (broker.log().matches("listening").count() >= 3).then_some(()));
+    broker.terminate();
+    for line in broker.log().lines() {
+        let entry: serde_json::Value = serde_json::from_str(line).expect(line);
+        assert!(entry["level"].is_string(), "{line}");
+    }
 }

@@ -24,7 +24,8 @@ fn across<T>(stop: fn(&mut Broker), before: impl Fn(Endpoint) -> T, after: impl 
 fn durable_topology_and_its_settings_survive_a_stop_and_a_kill() {
     let before = |endpoint: Endpoint| {
         let client = endpoint.client();
-        let (front, orders, unrouted) = (client.exchange("fanout"), unique("orders"), client.exchange("fanout"));
+        let (front, orders, unrouted) =
+            (client.exchange("fanout"), unique("orders"), client.exchange("fanout"));
         client.declare_exchange(&orders, "topic", json!({"alternate-exchange": unrouted})).unwrap();
         client.bind_exchange(&orders, &front, "");
         let (billing, audit) = (client.queue(json!({"x-max-length": 2})), client.bound_queue(&unrouted, ""));
@@ -141,7 +142,8 @@ fn a_message_that_expires_while_the_broker_is_down_finds_its_dead_letter_queue()
         let client = endpoint.client();
         // The source comes first, so that a recovery in order of creation meets it before its route.
         let exchange = unique("failures");
-        let queue = client.queue(json!({"x-dead-letter-exchange": exchange, "x-message-ttl": TTL.as_millis()}));
+        let queue =
+            client.queue(json!({"x-dead-letter-exchange": exchange, "x-message-ttl": TTL.as_millis()}));
         client.declare_exchange(&exchange, "fanout", json!({})).unwrap();
         let dead = client.bound_queue(&exchange, "");
         client.send(&queue, &["a"]);
