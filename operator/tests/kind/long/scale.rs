@@ -1,5 +1,6 @@
 use std::time::{Duration, Instant};
 
+use crate::broker::Broker;
 use crate::commands::until;
 use crate::namespace::{Namespace, operator_to_itself, resource};
 use crate::operator::{kill_leader, metric, settle};
@@ -43,7 +44,12 @@ async fn a_backlog_of_four_times_its_memory_does_not_kill_a_broker() {
     let namespace = Namespace::new("backlog").await;
     namespace.put("Cluster", "shop", "resources: {limits: {memory: 256Mi}}").await;
     namespace.reaches("lvc/shop", "Available").await;
-    let load = "exec shop-0 -- leveretctl perf --consumers 0 --messages 65536 --size 16384 --persistent";
-    println!("{}", namespace.kubectl(&load.split(' ').collect::<Vec<_>>()).await);
+    let (broker, body) = (Broker::connect(&namespace).await, "x".repeat(256 << 10));
+    broker.declare("backlog", Default::default()).await;
+    for _ in 0..128 {
+        let confirms = futures::future::join_all((0..32).map(|_| broker.publish("", "backlog", &body))).await;
+        assert!(!confirms.contains(&false));
+    }
+    broker.holds("backlog", 4096).await;
     assert_eq!(namespace.get("pod/shop-0", "{.status.containerStatuses[0].restartCount}").await, "0");
 }
