@@ -40,6 +40,12 @@ impl<'a> Message<'a> {
         Properties::parse(self.properties).unwrap_or_default()
     }
 
+    /// What it weighs beside its body, rounded down and capped to fit the spare byte of an index entry.
+    #[inline]
+    pub(crate) fn properties_kib(&self) -> u8 {
+        u8::try_from((self.properties.len() + self.blind_copies.len()) >> 10).unwrap_or(u8::MAX)
+    }
+
     /// Zero if there is no such header. Integers count as their digits, so clients need not agree on a type.
     #[inline]
     pub(crate) fn header_hash(&self, name: &[u8]) -> u32 {

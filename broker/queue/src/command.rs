@@ -1,6 +1,6 @@
 //! What goes into a queue, and what comes out.
 
-use crate::{Batch, ConsumerId, NodeId, Page, Picks, QueueId, Settings, Ticket, Timestamp};
+use crate::{Batch, ConsumerId, Message, NodeId, Page, Picks, QueueId, Settings, Ticket, Timestamp};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -9,10 +9,16 @@ use std::ops::Range;
 /// That bounds what waits between a queue and a socket, whatever the prefetch.
 pub const CREDIT_WINDOW: u32 = 2 << 20;
 
+/// Of the message as it is stored, so that a queue takes what its consumer gives back.
+#[inline]
+pub fn credit_cost(message: &Message<'_>) -> u32 {
+    cost_of(message.body.len(), message.properties_kib())
+}
+
 /// Small messages count for their overhead, and large ones leave room for a few in flight.
 #[inline]
-pub fn credit_cost(body_bytes: usize) -> u32 {
-    body_bytes.min(CREDIT_WINDOW as usize / 4) as u32 + 256
+pub(crate) fn cost_of(body_bytes: usize, properties_kib: u8) -> u32 {
+    (body_bytes + (usize::from(properties_kib) << 10)).min(CREDIT_WINDOW as usize / 4) as u32 + 256
 }
 
 /// A consumer's deliveries are numbered in order, and settled by these numbers.

@@ -1,8 +1,9 @@
 //! Hands ready messages to consumers, in turn.
 
+use crate::command::cost_of;
 use crate::entry::Held;
 use crate::queue::STEP;
-use crate::{ConsumerId, Context, DeliveryNumber, Queue, Reply, credit_cost};
+use crate::{ConsumerId, Context, DeliveryNumber, Queue, Reply};
 use leveret_pages::{Result, Store};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -27,7 +28,7 @@ impl Queue {
                 let share = &mut shares[turn];
                 share.taken.push(message);
                 share.room -= 1;
-                share.credit -= i64::from(credit_cost(message.1.body_bytes as usize));
+                share.credit -= i64::from(cost_of(message.1.body_bytes as usize, message.1.properties_kib));
                 if share.room == 0 || share.credit <= 0 {
                     shares[turn..open].rotate_left(1);
                     open -= 1;

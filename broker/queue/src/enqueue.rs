@@ -72,7 +72,9 @@ impl Queue {
             let ttl = message.ttl.into_iter().chain(settings.message_ttl).min();
             let deadline = ttl.map_or(Timestamp(0), |ttl| now.after(ttl).max(Timestamp(1)));
             let (body_bytes, persistent) = (message.body.len() as u32, message.persistent);
-            let mut entry = Entry { deadline, body_bytes, attempts: 0, key, run: 0, persistent };
+            let properties_kib = message.properties_kib();
+            let mut entry =
+                Entry { deadline, body_bytes, properties_kib, attempts: 0, key, run: 0, persistent };
             self.judge_deadline(id, &mut entry);
             self.core.persistent_messages += u64::from(persistent);
             self.core.ordering.keyed_messages += u64::from(key != 0);

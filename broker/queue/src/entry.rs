@@ -39,6 +39,8 @@ pub(crate) struct Entry {
     /// Zero: never.
     pub deadline: Timestamp,
     pub body_bytes: u32,
+    /// Counts against a consumer's credit, and against no length limit.
+    pub properties_kib: u8,
     /// Deliveries that ended without an acknowledgement.
     pub attempts: u32,
     /// The hash of its ordering key. Zero: none.
@@ -47,6 +49,8 @@ pub(crate) struct Entry {
     pub run: Run,
     pub persistent: bool,
 }
+
+const _: () = assert!(size_of::<Entry>() == 24, "a backlog has one of these for each message");
 
 impl Entry {
     pub fn deadline(&self) -> Option<Timestamp> {

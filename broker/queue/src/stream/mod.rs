@@ -63,7 +63,7 @@ impl Value for Chunk {
 impl Chunk {
     fn of(batch: &Batch, arrived: Timestamp) -> Self {
         let mark = |message: crate::Message| Mark {
-            cost: credit_cost(message.body.len()),
+            cost: credit_cost(&message),
             filter: message.header_hash(FILTER_HEADER),
         };
         let all: SmallVec<[Mark; Batch::MAX_MESSAGES]> = batch.iter().map(mark).collect();

@@ -23,7 +23,7 @@ fn a_consumer_that_returns_no_credit_gets_no_more_and_stalls_no_other() {
         rig.subscribe(1, 0);
         (0..20).for_each(|number| drop(rig.publish(&[Draft { padding: 1 << 20, ..plain(number) }])));
         assert_eq!(rig.delivered(), [0, 1, 2, 3]);
-        rig.apply(Command::Credit { consumer: consumer(1), amount: credit_cost(1 << 20) });
+        rig.apply(Command::Credit { consumer: consumer(1), amount: crate::command::cost_of(1 << 20, 0) });
         assert_eq!(rig.delivered(), [4]);
         rig.subscribe(2, 1);
         rig.publish(&[plain(20)]);

@@ -15,12 +15,15 @@ use super::{Exception, Limits};
 
 /// RabbitMQ's bound on any time in milliseconds: ten years.
 const MAX_EXPIRATION_MS: u64 = 315_360_000_000;
+/// In `CC` and `BCC` together. Each is routed on the connection's thread.
+const MAX_COPIES: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Sender<'a> {
     pub user: &'a str,
     pub vhost: &'a str,
     pub view: &'a Viewpoint,
+    pub limits: &'a Limits,
     /// Of the channel's direct reply-to consumer.
     pub reply_address: Option<Address>,
 }
@@ -46,7 +49,7 @@ pub struct Envelope {
     routed: u64,
     guard: Option<Arc<TopicPermissions>>,
     route: Route,
-    requesters: Vec<Address>,
+    requester: Option<Address>,
 }
 
 impl Envelope {
@@ -99,6 +102,7 @@ impl Envelope {
         self.blind_copies.clear();
         let had_copies = !std::mem::take(&mut self.copies).is_empty();
         let headers = properties.headers.map(|headers| self.read_copies(headers)).transpose()?.flatten();
+        check_properties_size(bytes, &self.copies, sender.limits)?;
         if had_copies || !self.copies.is_empty() {
             self.routed = 0;
         }
@@ -132,7 +136,14 @@ impl Envelope {
                 let text = format!("invalid message: {{unacceptable_type_in_header,\"{name}\",{kind}}}");
                 return Err(Exception::precondition(text));
             };
-            self.copies.extend(keys.iter().filter_map(|key| Some(key.as_bytes()?.to_vec())));
+            for key in keys.iter().filter_map(|key| key.as_bytes()) {
+                if key.len() > u8::MAX.into() || self.copies.len() == MAX_COPIES {
+                    let text =
+                        format!("CC and BCC take at most {MAX_COPIES} keys, of at most 255 bytes each");
+                    return Err(Exception::precondition(text));
+                }
+                self.copies.push(key.to_vec());
+            }
             is_blind |= name == b"BCC";
         }
         Ok(is_blind.then(|| {
@@ -164,10 +175,8 @@ impl Envelope {
         if !view.topology.route(vhost, &self.exchange, &keys, &properties, &mut self.route) {
             return Err(Object::exchange(vhost, utf8(&self.exchange)?).not_found().into());
         }
-        self.requesters.clear();
-        if self.exchange.is_empty() {
-            self.requesters.extend(keys.iter().filter_map(|key| Address::parse(key)));
-        }
+        // Not from `CC` or `BCC`, since each reply takes a copy of the body.
+        self.requester = Address::parse(&self.routing_key).filter(|_| self.exchange.is_empty());
         self.routed = if self.route.is_repeatable() { view.epoch } else { 0 };
         Ok(())
     }
@@ -177,10 +186,10 @@ impl Envelope {
         self.route.queues()
     }
 
-    /// Those who wait for this message by direct reply-to.
+    /// The one who waits for this message by direct reply-to.
     #[inline]
-    pub fn requesters(&self) -> &[Address] {
-        &self.requesters
+    pub fn requester(&self) -> Option<Address> {
+        self.requester
     }
 
     #[inline]
@@ -213,6 +222,19 @@ pub fn check_size(body_bytes: u64, limits: &Limits) -> Result<usize> {
         return Err(Exception::precondition(text));
     }
     Ok(body_bytes as usize)
+}
+
+/// The keys of copies count twice, because `x-death` repeats them.
+fn check_properties_size(properties: &[u8], copies: &[Vec<u8>], limits: &Limits) -> Result {
+    const KEY_OVERHEAD_BYTES: usize = 5;
+    let bytes = properties.len() + copies.iter().map(|key| key.len() + KEY_OVERHEAD_BYTES).sum::<usize>();
+    let limit = limits.max_properties_bytes();
+    if bytes > limit {
+        let text =
+            format!("properties size {bytes} is larger than max size {limit}: they must fit one frame");
+        return Err(Exception::precondition(text));
+    }
+    Ok(())
 }
 
 fn check_user_id(claimed: &[u8], Sender { user, view, .. }: Sender<'_>) -> Result {

@@ -46,6 +46,12 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// Properties travel in one frame, which must keep room for the headers that the broker adds.
+    pub(super) fn max_properties_bytes(&self) -> usize {
+        let frame = self.max_frame_bytes as usize;
+        frame - (frame / 4).min(4 << 10)
+    }
+
     /// What one connection may hold of half-received messages and open transactions together.
     pub(super) fn max_unfinished_bytes(&self) -> usize {
         (self.max_message_bytes as usize * 2).max(256 << 20)

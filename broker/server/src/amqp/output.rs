@@ -39,8 +39,14 @@ impl Output {
         self.frames.len() + self.shared_bytes >= FULL_BYTES
     }
 
+    /// Shared bodies do not count: one large delivery must not stop a client that writes before it reads.
     pub fn is_overfull(&self) -> bool {
         self.frames.len() >= OVERFULL_BYTES
+    }
+
+    /// Whether a `basic.get`, whose answer would keep another body in memory, has to wait.
+    pub fn is_backed_up(&self) -> bool {
+        self.frames.len() + self.shared_bytes >= OVERFULL_BYTES
     }
 
     /// Appends a message's header and body. `batch` is the one that holds the body, if any does.

@@ -44,12 +44,14 @@ async fn route_and_confirm(broker: &Broker, publication: Publication<'_>) -> Res
     broker.node.routable().await;
     let (mut view, mut envelope, mut outbox) = (Viewpoint::default(), Envelope::default(), Outbox::default());
     view.refresh(&broker.node);
-    let sender = Sender { user, vhost, view: &view, reply_address: None };
+    let sender = Sender { user, vhost, view: &view, limits: &broker.limits, reply_address: None };
     envelope.set_address(exchange, routing_key);
     envelope.set_properties(properties, sender)?;
     envelope.route(sender)?;
     let (message, queues) = (envelope.message(body), envelope.queues());
-    envelope.requesters().iter().for_each(|address| outbox.add_reply(*address, &message));
+    if let Some(address) = envelope.requester() {
+        outbox.add_reply(address, &message);
+    }
     if !queues.is_empty() {
         outbox.add(queues, (ChannelKey::default(), 1), &message, None, 0);
     }

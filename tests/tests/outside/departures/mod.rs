@@ -1,5 +1,7 @@
 //! AMQP where Leveret goes beyond RabbitMQ, differs from it on purpose, or has words and flags of its own.
 
+mod amplification;
+mod choosing_exchanges;
 mod dead_letters;
 mod every_queue_type;
 mod frames;

@@ -96,3 +96,16 @@ fn a_paused_consumer_gets_nothing_until_it_is_resumed_or_its_lease_ends() {
         assert!(!consumer.expect(["b"])[0].redelivered);
     });
 }
+
+#[test]
+fn a_user_who_has_lost_the_vhost_cannot_declare_passively() {
+    let (broker, app) = broker_with_app();
+    let queue = app.queue(json!({}));
+    broker.api().add_user("app", ["^$"; 3]);
+    app.inspect(&queue).unwrap();
+    let mut wire = Wire::open(broker.address("amqp"), &APP);
+    assert_eq!(broker.api().delete("/api/permissions/%2F/app").0, 204);
+    app.inspect(&queue).unwrap_err().assert(403, "access to vhost '/' refused");
+    wire.send(ExchangeDeclare { exchange: b"amq.topic", passive: true, ..Default::default() });
+    wire.channel_closed().assert(403, "access to vhost '/' refused");
+}

@@ -115,6 +115,7 @@ impl Consumer {
         let delivery_count = Some(parcel.attempts).filter(|attempts| *attempts > 0 && counts_deliveries);
         for index in parcel.picks.iter() {
             let mut message = parcel.batch.get(index);
+            let cost = credit_cost(&message);
             if let Some(offset) = parcel.offset {
                 message.properties =
                     link.stamper.stamp(&message, "x-stream-offset", offset + index as u64)?;
@@ -134,7 +135,7 @@ impl Consumer {
                 &mut link.output.frames,
             );
             link.output.content(channel, frame_max, &message, Some(&parcel.batch));
-            self.credit += credit_cost(message.body.len());
+            self.credit += cost;
             parcel.picks.0 &= !(1 << index);
             count += 1;
             if count == most {

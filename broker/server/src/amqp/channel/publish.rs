@@ -164,6 +164,7 @@ impl Channel {
             user: &client.user,
             vhost: &client.vhost,
             view: &link.view,
+            limits: &link.caller.broker.limits,
             reply_address: self.consumers.reply_address,
         }
     }
@@ -191,7 +192,9 @@ impl Channel {
             }
             _ => (&mut link.outbox, &mut link.output.frames),
         };
-        envelope.requesters().iter().for_each(|address| outbox.add_reply(*address, &message));
+        if let Some(address) = envelope.requester() {
+            outbox.add_reply(address, &message);
+        }
         if !queues.is_empty() {
             link.tally.add(Counter::Routed, queues.len() as u64);
             outbox.add(
@@ -203,7 +206,7 @@ impl Channel {
             );
             return Ok(());
         }
-        if !envelope.requesters().is_empty() {
+        if envelope.requester().is_some() {
             link.tally.add(Counter::Routed, 1);
         } else if publisher.mandatory {
             let (reply_code, reply_text) = (ReplyCode::NoRoute.code(), ReplyCode::NoRoute.name().as_bytes());

@@ -9,7 +9,7 @@ use leveret_cluster::{Error, Node};
 use leveret_queue::{Command as QueueCommand, Condition, Counts, QueueId, Reply};
 
 use super::consumer::Source;
-use super::topology::{deletion, name};
+use super::topology::{check_may_look, deletion, name};
 use super::wait::objection;
 use super::{Channel, encoded};
 use crate::amqp::exception::Result;
@@ -28,6 +28,9 @@ impl Channel {
 
     pub(super) fn declare_queue(&mut self, link: &mut Link, declare: QueueDeclare<'_>) -> Result {
         let QueueDeclare { queue, passive, durable, exclusive, auto_delete, no_wait, arguments } = declare;
+        if passive {
+            check_may_look(link)?;
+        }
         let server_named = queue.is_empty() && !passive;
         let name = if server_named { generated_name("amq.gen-").into() } else { name(queue)? };
         let (caller, key, vhost) = (link.caller.clone(), self.key, link.caller.client.vhost.clone());

@@ -1,10 +1,11 @@
 //! Exchanges and bindings. The rules are the catalog's.
 
-use leveret_amqp::FieldTable;
 use leveret_amqp::method::*;
+use leveret_amqp::{FieldTable, ReplyCode};
 use leveret_catalog::{Binding, Command, DeclareExchange, Deletion, Destination, Name};
 
 use super::Channel;
+use crate::amqp::Exception;
 use crate::amqp::exception::{Result, utf8};
 use crate::amqp::link::Link;
 
@@ -24,6 +25,7 @@ impl Channel {
         let (vhost, name) = (link.caller.client.vhost.clone(), name(exchange)?);
         let answer = self.encoded(no_wait, ExchangeDeclareOk {});
         if passive {
+            check_may_look(link)?;
             link.view.topology.find_exchange(&vhost, &name)?;
             return self.finish_operation(link, Ok(answer));
         }
@@ -104,4 +106,11 @@ fn binding(
 ) -> Result<Binding> {
     let vhost = link.caller.client.vhost.clone();
     Ok(Binding { vhost, source: name(source)?, destination, routing_key: key.to_vec(), arguments })
+}
+
+/// A passive declare needs no particular right, but the user must still be let into the vhost.
+pub fn check_may_look(link: &Link) -> Result {
+    let client = &link.caller.client;
+    let allowed = link.view.topology.check_open(&client.user, &client.vhost);
+    allowed.map_err(|refusal| Exception::new(ReplyCode::AccessRefused, refusal.text))
 }

@@ -99,6 +99,10 @@ impl Session {
         let method = if frame.kind == FrameKind::Method { MethodId::of(frame.payload) } else { None };
         let result = match self.channels.touch(frame.channel) {
             Some(channel) if channel.is_waiting() => return Passage::Hold,
+            Some(_) if method == Some(BasicGet::ID) && self.can_write && self.link.output.is_backed_up() => {
+                // A client that has left will not read the answer, and must not be waited for.
+                return if self.ending.is_some() { Passage::Taken } else { Passage::Hold };
+            }
             Some(channel) if method == Some(BasicPublish::ID) => {
                 match self.gate.admit(channel, &mut self.link) {
                     Ok(is_shed) => channel.begin_publish(&mut self.link, frame.payload, is_shed),
