@@ -1,27 +1,29 @@
 //! HTTP connections, bounded in number and in how long they may stay silent.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::ConnectInfo;
+use futures::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
+use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
 use crate::tls;
 
-/// Further clients wait in the listen queue.
+/// A further client takes the place of the oldest, so that idle ones cannot keep a probe out.
 const MAX_CONNECTIONS: usize = 1024;
 const MAX_HEADER_BYTES: usize = 64 << 10;
-/// For a TLS handshake, for the head of each request, and for its body.
+/// For a TLS handshake, for the head of each request, for its body, and for a client to take more of an answer.
 pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 /// How long answers may still take once the broker stops.
 const GRACE: Duration = Duration::from_secs(1);
@@ -34,13 +36,23 @@ pub async fn serve(
     stopping: CancellationToken,
 ) {
     let mut connections = JoinSet::new();
+    let (mut by_age, mut count) = (BTreeMap::<u64, AbortHandle>::new(), 0);
     loop {
         tokio::select! {
             () = stopping.cancelled() => break,
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+            Some(ended) = connections.join_next() => {
+                if let Ok(number) = ended {
+                    by_age.remove(&number);
+                }
+            }
+            accepted = listener.accept() => match accepted {
                 Ok((socket, peer)) => {
-                    connections.spawn(converse(socket, peer, tls.clone(), router.clone(), stopping.clone()));
+                    if by_age.len() == MAX_CONNECTIONS && let Some((_, oldest)) = by_age.pop_first() {
+                        oldest.abort();
+                    }
+                    count += 1;
+                    let talk = converse(socket, peer, tls.clone(), router.clone(), stopping.clone());
+                    by_age.insert(count, connections.spawn(talk.map(move |()| count)));
                 }
                 // Most likely there is no file descriptor left.
                 Err(_) => sleep(ACCEPT_RETRY).await,
@@ -48,7 +60,7 @@ pub async fn serve(
         }
     }
     drop(listener);
-    let _ = timeout(GRACE, connections.join_all()).await;
+    let _ = timeout(GRACE, async { while connections.join_next().await.is_some() {} }).await;
 }
 
 async fn converse(
@@ -59,6 +71,8 @@ async fn converse(
     stopping: CancellationToken,
 ) {
     let _ = socket.set_nodelay(true);
+    #[cfg(target_os = "linux")]
+    let _ = socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(PATIENCE));
     let stream = match tls {
         None => Either::Left(socket),
         Some(tls) => match timeout(PATIENCE, tls.accept(socket)).await {

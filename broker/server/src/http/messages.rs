@@ -2,10 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use leveret_amqp::ReplyCode;
-use leveret_api::Arguments;
 use leveret_cluster::{Event, Mailbox, ReplyTo};
 use leveret_queue::{Command, Message, Parcel, Reply, Verdict};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -23,8 +23,7 @@ struct Publish {
     payload: String,
     #[serde(default)]
     payload_encoding: Encoding,
-    #[serde(default, deserialize_with = "table::lenient")]
-    properties: Arguments,
+    properties: Option<Box<RawValue>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -73,7 +72,7 @@ pub async fn publish(request: Request) -> Answer {
         vhost: &vhost,
         exchange: exchange.as_bytes(),
         routing_key: routing_key.as_bytes(),
-        properties: &properties::from_json(&properties)?,
+        properties: &properties::from_text(properties.as_deref().map_or("null", RawValue::get))?,
         body: &body,
     };
     let routed =
@@ -111,8 +110,8 @@ pub async fn get(request: Request) -> Answer {
         }
     }
     let verdict = match options.ackmode {
-        // Looking at a message must not bring it nearer to the delivery limit.
-        AckMode::Peek if queue.settings.delivery_limit.is_some() => None,
+        // Looking at a message must not bring it nearer to the delivery limit, or delay it.
+        AckMode::Peek if queue.settings.delivery_limit.is_some() || queue.settings.retry.is_some() => None,
         AckMode::Peek | AckMode::Requeue => Some(Verdict::Requeue),
         AckMode::Ack => Some(Verdict::Ack),
         AckMode::Reject => Some(Verdict::Reject),

@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use super::{Problem, table};
 
+/// Parsed JSON can take twenty times the room of its text.
+const MAX_TEXT_BYTES: usize = 1 << 20;
+
 fn texts<'a, 'b>(properties: &'b mut Properties<'a>) -> [(&'static str, &'b mut Option<&'a [u8]>); 10] {
     [
         ("content_type", &mut properties.content_type),
@@ -22,7 +25,15 @@ fn texts<'a, 'b>(properties: &'b mut Properties<'a>) -> [(&'static str, &'b mut 
 }
 
 /// The encoded properties.
-pub fn from_json(object: &Arguments) -> Result<Vec<u8>, Problem> {
+pub fn from_text(json: &str) -> Result<Vec<u8>, Problem> {
+    if json.len() > MAX_TEXT_BYTES {
+        return Err(Problem::bad_request(format!("properties take at most {MAX_TEXT_BYTES} bytes of JSON")));
+    }
+    let object = table::lenient(&mut serde_json::Deserializer::from_str(json));
+    from_json(&object.map_err(|error| Problem::bad_request(format!("invalid properties: {error}")))?)
+}
+
+fn from_json(object: &Arguments) -> Result<Vec<u8>, Problem> {
     let invalid = |name: &str, why: &str| Problem::bad_request(format!("the property '{name}' {why}"));
     let headers = table::lenient(object.get("headers").unwrap_or(&Value::Null));
     let headers = table::from_json(&headers.map_err(|_| invalid("headers", "takes an object"))?);

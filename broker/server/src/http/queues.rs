@@ -52,6 +52,26 @@ impl Declaration {
     }
 }
 
+/// What else the body of a PUT can ask for.
+#[derive(Deserialize)]
+struct Wishes {
+    exclusive: Option<bool>,
+    node: Option<String>,
+}
+
+impl Wishes {
+    fn check(self, request: &Request) -> Result<(), Problem> {
+        if self.exclusive == Some(true) {
+            return Err(Problem::bad_request("an exclusive queue needs a connection: declare it over AMQP"));
+        }
+        let is_member = |name: &str| request.broker.node.members().iter().any(|member| member.name == name);
+        match self.node.filter(|name| !name.is_empty() && !is_member(name)) {
+            Some(name) => Err(Problem::bad_request(format!("the cluster has no node '{name}'"))),
+            None => Ok(()),
+        }
+    }
+}
+
 pub async fn list(request: Request) -> Answer {
     let (view, setting) = (&*request.view, Setting::of(&request.broker));
     let rows: Vec<_> = {
@@ -88,6 +108,7 @@ pub async fn show(request: Request) -> Answer {
 }
 
 pub async fn put(request: Request) -> Answer {
+    request.body::<Wishes>()?.check(&request)?;
     let declare = request.body::<Declaration>()?.of(request.path("vhost"), request.path("queue"));
     stored(request.change(Command::DeclareQueue(declare)).await?)
 }

@@ -32,15 +32,18 @@ impl Description {
             return Err(Problem::bad_request("tracing is not supported"));
         }
         let inner = *self.metadata.unwrap_or_default();
-        // RabbitMQ exports the word "undefined" for none.
-        let kind = self.default_queue_type.or(inner.default_queue_type);
-        let kind = kind.filter(|kind| !matches!(kind.as_str(), "" | "undefined"));
+        let default_kind = match self.default_queue_type.or(inner.default_queue_type).as_deref() {
+            None => existing.and_then(|vhost| vhost.default_kind),
+            // RabbitMQ exports the word "undefined" for none.
+            Some("" | "undefined") => None,
+            Some(kind) => Some(kind.parse()?),
+        };
         let protected = self.protected_from_deletion.or(inner.protected_from_deletion);
         Ok(Vhost {
             name,
             description: self.description.or(inner.description).unwrap_or_default(),
             tags: self.tags.or(inner.tags).map(Vec::from).unwrap_or_default(),
-            default_kind: kind.map(|kind| kind.parse()).transpose()?,
+            default_kind,
             protected: protected.unwrap_or(existing.is_some_and(|vhost| vhost.protected)),
         })
     }

@@ -72,6 +72,8 @@ fn a_message_that_amqp_would_refuse_is_refused() {
         ("properties", json!({"priority": 256}), "priority"),
         ("properties", json!({"colour": "red"}), "colour"),
         ("properties", json!({"headers": {"k".repeat(256): 1}}), "headers"),
+        ("properties", json!({"headers": {"large": "x".repeat(200_000)}}), "properties size"),
+        ("properties", json!({"headers": {"CC": ["k".repeat(256)]}}), "255"),
     ] {
         let mut message = json!({"routing_key": queue, "payload": "!"});
         message[field] = value;
@@ -79,4 +81,23 @@ fn a_message_that_amqp_would_refuse_is_refused() {
         assert!(status == 400 && body["reason"].as_str().unwrap().contains(cause), "{message}: {body}");
     }
     assert_eq!(get(&api, &queue, 1, "ack_requeue_false"), [Value::Null; 0]);
+}
+
+#[test]
+fn properties_of_too_much_json_are_refused() {
+    let broker = Broker::start();
+    let properties = json!({"headers": {"many": vec![0; 600_000]}});
+    let (status, body) =
+        broker.api().post(PUBLISH, &json!({"routing_key": "", "payload": "", "properties": properties}));
+    assert_eq!((status, &body["reason"]), (400, &json!("properties take at most 1048576 bytes of JSON")));
+}
+
+#[test]
+fn a_look_does_not_start_a_retry_delay() {
+    let broker = Broker::start();
+    let client = broker.client();
+    let queue = client.queue(json!({"x-delayed-retry-type": "all", "x-delayed-retry-min": 3_600_000}));
+    client.send(&queue, &["a"]);
+    assert_eq!(payloads(get(&broker.api(), &queue, 1, "ack_requeue_true")), ["a"]);
+    assert_eq!(client.drain(&queue), ["a"]);
 }

@@ -107,3 +107,29 @@ fn a_body_past_the_limit_or_of_the_wrong_shape_is_refused() {
     assert_eq!(broker.api().get("/api/queues/%2F/%FF").0, 400);
     assert_eq!(broker.api().get("/api/queues").1, json!([]));
 }
+
+#[test]
+fn a_vhost_keeps_its_default_queue_type_until_a_put_names_another() {
+    let broker = Broker::start();
+    for (body, expected) in [
+        (json!({"default_queue_type": "quorum"}), "quorum"),
+        (json!({"description": "new"}), "quorum"),
+        (json!({"default_queue_type": "undefined"}), "undefined"),
+    ] {
+        broker.api().set("/api/vhosts/shop", body);
+        assert_eq!(broker.api().get("/api/vhosts/shop").1["default_queue_type"], expected);
+    }
+}
+
+#[test]
+fn a_queue_that_is_exclusive_or_on_an_unknown_node_is_refused() {
+    let broker = Broker::start();
+    let (api, path) = (broker.api(), "/api/queues/%2F/wanted");
+    for (body, cause) in [(json!({"exclusive": true}), "exclusive"), (json!({"node": "nowhere"}), "nowhere")]
+    {
+        let (status, answer) = api.put(path, &body);
+        assert!(status == 400 && answer["reason"].as_str().unwrap().contains(cause), "{answer}");
+    }
+    let node = api.get("/api/nodes").1[0]["name"].take();
+    assert_eq!(api.put(path, &json!({"exclusive": false, "node": node.as_str().unwrap()})).0, 201);
+}
