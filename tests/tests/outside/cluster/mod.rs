@@ -2,5 +2,6 @@
 
 mod any_node;
 mod failover;
+mod features;
 mod membership;
 mod placement;
