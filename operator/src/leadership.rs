@@ -8,16 +8,19 @@ use kube_lease_manager::{LeaseManager, LeaseManagerBuilder};
 const LEASE_SECONDS: u64 = 15;
 /// The leader renews this long before its lease ends.
 const GRACE_SECONDS: u64 = 9;
-/// Shorter than the grace, so that a leader that is cut off stops before another starts.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(7);
+/// A connection's read timeout runs from its last answer, idle time included. So this ends a leader that is
+/// cut off just before its lease does, and lets a slow renewal use nearly all of the grace.
+const SILENCE: Duration = Duration::from_secs(LEASE_SECONDS - 1);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Leadership(LeaseManager);
 
 impl Leadership {
     /// The Lease is in the operator's own namespace.
     pub async fn seek(mut config: kube::Config, lease: &str, identity: &str) -> anyhow::Result<Self> {
-        config.connect_timeout = Some(REQUEST_TIMEOUT);
-        config.read_timeout = Some(REQUEST_TIMEOUT);
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        config.read_timeout = Some(SILENCE);
         let namespace = config.default_namespace.clone();
         let manager = LeaseManagerBuilder::new(config.try_into()?, lease)
             .with_namespace(&namespace)
@@ -31,7 +34,7 @@ impl Leadership {
     pub async fn won(&self) {
         while let Err(error) = self.0.changed().await {
             tracing::warn!(%error, "cannot read the Lease, and will try again");
-            tokio::time::sleep(REQUEST_TIMEOUT).await;
+            tokio::time::sleep(RETRY_AFTER).await;
         }
     }
 
