@@ -1,5 +1,6 @@
 //! A message leaves its queue only once the target has it, and no default drops one.
 
+use leveret_amqp::method::Method;
 use leveret_tests::*;
 use serde_json::json;
 
@@ -47,13 +48,20 @@ fn a_full_target_holds_dead_letters_and_gets_them_in_order_as_it_drains() {
 
 #[test]
 fn a_queue_with_over_100_000_stuck_dead_letters_nacks_publishes() {
-    const COUNT: usize = 100_001;
+    // Eleven of these make 100,001. Each is confirmed by itself, so that no one wait covers them all.
+    const CHUNK: u64 = 9091;
     on_each_leveret_queue_type(|_, endpoint| {
         let client = endpoint.client();
         let exchange = unique("missing");
         let queue = client.queue(json!({"x-dead-letter-exchange": exchange, "x-max-length": 0}));
         let mut wire = endpoint.wire();
-        wire.write(&wire.message(&queue, b"").repeat(COUNT)).unwrap();
+        wire.select_confirms();
+        for chunk in 1..=11 {
+            wire.write(&wire.message(&queue, b"").repeat(CHUNK as usize)).unwrap();
+            let is_last =
+                |method: Method| matches!(method, Method::BasicAck(ack) if ack.delivery_tag == chunk * CHUNK);
+            while !is_last(wire.receive().method()) {}
+        }
         let accepts = || client.try_publish("", &queue, "probe", persistent()).unwrap().is_ack();
         eventually_eq(accepts, false);
         client.declare_exchange(&exchange, "fanout", json!({})).unwrap();
