@@ -53,7 +53,7 @@ pub(crate) enum Input {
     Stop(oneshot::Sender<()>),
     Delete,
     #[cfg(test)]
-    Probe(Box<dyn FnOnce(&mut crate::machine::State, &mut crate::store::Store) + Send>),
+    Probe(crate::simulation::Probe),
 }
 
 /// One sender's commands are applied in order and once, wherever the queue lives and whoever leads it.

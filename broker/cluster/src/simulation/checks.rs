@@ -36,12 +36,7 @@ pub async fn heal_and_check(world: &mut World) {
     world.say(|| "draining".to_owned());
     world.ledger.book().phase = Phase::Draining;
     await_calm(world, async |world| unrest(world).or(undrained(world))).await;
-    let book = world.ledger.book();
-    let is_owed = |id: &&_| !book.acknowledged.contains(*id) && !book.lost.contains(book.sent[*id]);
-    if let Some(id) = book.confirmed.iter().find(is_owed) {
-        panic!("{id:?} in {} was confirmed and never delivered, or left without an ack", book.sent[id]);
-    }
-    drop(book);
+    check_nothing_is_owed(world);
     world.say(|| "waiting for the disks to shrink".to_owned());
 
     world.machines.iter().for_each(|machine| machine.sync_ms.store(400, Relaxed));
@@ -50,6 +45,14 @@ pub async fn heal_and_check(world: &mut World) {
         (used > IDLE_SEGMENTS * u64::from(SEGMENT_BYTES)).then(|| format!("a disk still holds {used} bytes"))
     })
     .await;
+}
+
+fn check_nothing_is_owed(world: &World) {
+    let book = world.ledger.book();
+    let is_owed = |id: &&_| !book.acknowledged.contains(*id) && !book.lost.contains(book.sent[*id]);
+    if let Some(id) = book.confirmed.iter().find(is_owed) {
+        panic!("{id:?} in {} was confirmed and never delivered, or left without an ack", book.sent[id]);
+    }
 }
 
 /// Until there has been no objection twice in a row.

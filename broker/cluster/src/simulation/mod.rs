@@ -23,6 +23,9 @@ use world::World;
 
 const USUAL_SEEDS: u64 = 200;
 
+/// Looks at a replica from inside its task.
+pub type Probe = Box<dyn FnOnce(&mut crate::machine::State, &mut crate::store::Store) + Send>;
+
 /// A fault in the broker itself, which the checks must find.
 #[derive(Clone, Copy, PartialEq)]
 enum Sabotage {
