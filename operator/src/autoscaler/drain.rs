@@ -12,7 +12,7 @@ use leveret_crds::Autoscaler;
 
 use super::loads::Loads;
 use super::target::Scale;
-use super::victims::{self, Scene};
+use super::victims::{self, Order, Scene};
 use super::workers::Workers;
 use crate::change::Placed;
 use crate::context::Context;
@@ -82,7 +82,7 @@ impl Drain {
         // Renewed before the list is read, so that a pause which it shows outlasts this round.
         self.hold(self.paused.clone(), broker).await?;
         let api = context.api::<Pod>(autoscaler);
-        let workers = Workers::list(&api, scale).await?;
+        let workers = Workers::list(&api, &context.api(autoscaler), scale).await?;
         let consumers = broker.consumers(autoscaler.vhost(), &loads.names).await?;
         let listed_jobs = consumers.iter().map(|consumer| consumer.unacked).sum();
         let has_hidden_work =
@@ -90,8 +90,10 @@ impl Drain {
         let scene =
             Scene { workers: &workers.all, consumers: &consumers, order: workers.order, has_hidden_work };
         // Right after a shrink, pods beyond the count are about to go. Later they are a rollout's, and must work.
-        let is_shrinking =
-            wanted < scale.replicas || self.shrunk_at.is_some_and(|at| now - at < TAKES_EFFECT);
+        // A StatefulSet has none of those, and stops no pod for as long as a lower one is unready.
+        let is_shrinking = wanted < scale.replicas
+            || matches!(workers.order, Order::Ordinal { .. })
+            || self.shrunk_at.is_some_and(|at| now - at < TAKES_EFFECT);
         let choice =
             victims::choose(&scene, if is_shrinking { wanted.unsigned_abs() as usize } else { usize::MAX });
         if choice.pause != self.paused {
@@ -110,13 +112,13 @@ impl Drain {
             waiting.iter().take_while(|name| timeout.is_some_and(|timeout| waited(name) >= timeout)).count();
         self.obstacle = choice.obstacle.filter(|_| waiting.first().is_some_and(|name| waited(name) >= LONG));
 
-        let going = &choice.victims[..choice.drained + overdue];
+        let (going, held) = choice.victims.split_at(choice.drained + overdue);
         let staying = (workers.living() - going.len()) as i32;
         if staying > 0 && workers.mark(going, &api).await? {
             self.marked_at = Some(Instant::now());
         }
         let is_steered = self.marked_at.is_none_or(|at| at.elapsed() >= MARK_LEAD);
-        let replicas = staying.max(wanted);
+        let replicas = workers.order.floor(held, staying).map_or(scale.replicas, |floor| floor.max(wanted));
         if replicas >= scale.replicas || !is_steered {
             return Ok(None);
         }

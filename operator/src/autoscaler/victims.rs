@@ -29,10 +29,29 @@ pub enum Stage {
 pub enum Order {
     /// One ReplicaSet: by stage, then by deletion cost.
     Cost,
-    /// A StatefulSet: the highest ordinal.
-    Ordinal,
+    /// A StatefulSet: every ordinal from `start` plus the count, whichever pods are missing below it.
+    Ordinal { start: i32 },
     /// Any pod may go, as in the middle of a rollout.
     Unknown,
+}
+
+impl Order {
+    /// The lowest count that stops none of the `waiting` victims, given how many pods are `staying` with them.
+    /// None if no lower count is safe.
+    pub fn floor(self, waiting: &[String], staying: i32) -> Option<i32> {
+        match self {
+            Self::Cost => Some(staying),
+            Self::Ordinal { start } => {
+                Some(waiting.iter().map(|name| place(name, start) + 1).max().unwrap_or(0))
+            }
+            Self::Unknown => waiting.is_empty().then_some(staying),
+        }
+    }
+}
+
+/// How many of a StatefulSet's pods come before this one, when none is missing.
+fn place(name: &str, start: i32) -> i32 {
+    crate::pod::ordinal(name).unwrap_or(start) - start
 }
 
 pub struct Scene<'a> {
@@ -62,7 +81,7 @@ pub fn choose(scene: &Scene, keep: usize) -> Choice {
     let (stopping, mut living): (Vec<_>, Vec<_>) =
         scene.workers.iter().partition(|worker| worker.stage == Stage::Stopping);
     match scene.order {
-        Order::Ordinal => living.sort_by_key(|worker| std::cmp::Reverse(crate::pod::ordinal(&worker.name))),
+        Order::Ordinal { start } => living.sort_by_key(|worker| -place(&worker.name, start)),
         Order::Cost | Order::Unknown => living.sort_by_cached_key(|worker| {
             let (consumers, is_nameless) = (own(worker), own(worker).is_empty());
             let jobs: u64 = consumers.iter().map(|consumer| consumer.unacked).sum();
@@ -78,7 +97,12 @@ pub fn choose(scene: &Scene, keep: usize) -> Choice {
             )
         }),
     }
-    let victims = &living[..living.len().saturating_sub(keep)];
+    let surplus = match scene.order {
+        Order::Ordinal { start } => living
+            .partition_point(|worker| usize::try_from(place(&worker.name, start)).is_ok_and(|at| at >= keep)),
+        Order::Cost | Order::Unknown => living.len().saturating_sub(keep),
+    };
+    let victims = &living[..surplus];
 
     let everyone: Vec<_> = scene.consumers.iter().collect();
     // The consumers that may be this pod's, and whether they surely are.
@@ -167,6 +191,8 @@ fn identify<'a>(scene: &Scene<'a>) -> (HashMap<String, Vec<&'a Consumer>>, Vec<&
 mod tests {
     use super::*;
 
+    const ORDINAL: Order = Order::Ordinal { start: 0 };
+
     /// Pods `w-0` to `w-2`, whose addresses are their ordinals.
     fn workers() -> Vec<Worker> {
         (0..3)
@@ -225,8 +251,39 @@ mod tests {
 
     #[test]
     fn a_stateful_set_drains_its_highest_ordinal_however_busy() {
-        assert_eq!(outcome(&workers(), &consumers([0, 0, 1], "12"), Order::Ordinal, 1), is("", "12"));
-        assert_eq!(outcome(&workers(), &consumers([1, 1, 0], "12"), Order::Ordinal, 1), is("w-2", "12"));
+        assert_eq!(outcome(&workers(), &consumers([0, 0, 1], "12"), ORDINAL, 1), is("", "12"));
+        assert_eq!(outcome(&workers(), &consumers([1, 1, 0], "12"), ORDINAL, 1), is("w-2", "12"));
+    }
+
+    /// The lowest count that may be written on the way to `keep`.
+    fn floor(workers: &[Worker], consumers: &[Consumer], order: Order, keep: usize) -> Option<i32> {
+        let choice = choose(&Scene { workers, consumers, order, has_hidden_work: false }, keep);
+        let living = workers.iter().filter(|worker| worker.stage != Stage::Stopping).count();
+        order.floor(&choice.victims[choice.drained..], (living - choice.drained) as i32)
+    }
+
+    #[test]
+    fn a_stateful_set_keeps_its_busy_last_pod_although_a_lower_one_is_stopping_or_missing() {
+        let (mut workers, busy) = (workers(), consumers([0, 0, 1], "2"));
+        workers[0].stage = Stage::Stopping;
+        assert_eq!(floor(&workers, &busy, ORDINAL, 2), Some(3));
+        assert_eq!(floor(&workers[1..], &busy[1..], ORDINAL, 2), Some(3));
+        assert_eq!(outcome(&workers, &consumers([0, 0, 0], "2"), ORDINAL, 2), is("w-2", "02"));
+        assert_eq!(floor(&workers, &consumers([0, 1, 0], "12"), ORDINAL, 1), Some(2));
+    }
+
+    #[test]
+    fn a_stateful_set_counts_from_its_first_ordinal() {
+        let (order, consumers) = (Order::Ordinal { start: 1 }, consumers([0, 0, 1], ""));
+        assert_eq!(outcome(&workers()[1..], &consumers[1..], order, 1), is("", "2"));
+        assert_eq!(floor(&workers()[1..], &consumers[1..], order, 1), Some(2));
+    }
+
+    #[test]
+    fn where_any_pod_may_go_the_count_stays_until_every_victim_is_drained() {
+        assert_eq!(floor(&workers(), &consumers([0, 0, 1], "012"), Order::Cost, 0), Some(1));
+        assert_eq!(floor(&workers(), &consumers([0, 0, 1], "012"), Order::Unknown, 0), None);
+        assert_eq!(floor(&workers(), &consumers([0, 0, 0], "012"), Order::Unknown, 0), Some(0));
     }
 
     #[test]
@@ -258,7 +315,7 @@ mod tests {
     fn strangers_keep_working_while_the_shrink_waits_for_something_else() {
         let mut consumers = behind_nat(consumers([0, 0, 1], ""));
         consumers[2].connection_name = Some("w-2".into());
-        assert_eq!(outcome(&workers(), &consumers, Order::Ordinal, 1), is("", "2"));
+        assert_eq!(outcome(&workers(), &consumers, ORDINAL, 1), is("", "2"));
         let hidden = Scene {
             workers: &workers(),
             consumers: &consumers[..2],
@@ -272,7 +329,7 @@ mod tests {
     fn a_pod_without_a_consumer_stays_while_it_may_be_about_to_subscribe_or_to_hold_a_hidden_job() {
         let mut workers = workers();
         let drained = |workers: &[Worker], has_hidden_work| {
-            choose(&Scene { workers, consumers: &[], order: Order::Ordinal, has_hidden_work }, 2).drained
+            choose(&Scene { workers, consumers: &[], order: ORDINAL, has_hidden_work }, 2).drained
         };
         assert_eq!([drained(&workers, false), drained(&workers, true)], [1, 0]);
         workers[2].is_fresh = true;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::api::{ListParams, Patch, PatchParams};
@@ -26,7 +27,7 @@ pub struct Workers {
 }
 
 impl Workers {
-    pub async fn list(api: &Api<Pod>, scale: &Scale) -> kube::Result<Self> {
+    pub async fn list(api: &Api<Pod>, sets: &Api<StatefulSet>, scale: &Scale) -> kube::Result<Self> {
         let Some(selector) = &scale.selector else {
             let nameless =
                 (0..scale.replicas).map(|number| Worker { name: format!("#{number}"), ..Worker::default() });
@@ -40,11 +41,15 @@ impl Workers {
                 && pod.metadata.deletion_timestamp.as_ref().is_none_or(|deadline| deadline.0 >= now)
         });
         let living = pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
-        let owners: HashSet<_> =
-            living.map(|pod| pod::controller(pod).map(|owner| (&*owner.kind, &owner.uid))).collect();
+        let owners: HashSet<_> = living
+            .map(|pod| pod::controller(pod).map(|owner| (&*owner.kind, &owner.name, &owner.uid)))
+            .collect();
         let order = match Vec::from_iter(owners)[..] {
-            [Some(("ReplicaSet", _))] => Order::Cost,
-            [Some(("StatefulSet", _))] => Order::Ordinal,
+            [Some(("ReplicaSet", ..))] => Order::Cost,
+            [Some(("StatefulSet", set, _))] => {
+                let start = sets.get(set).await?.spec.and_then(|spec| spec.ordinals?.start);
+                Order::Ordinal { start: start.unwrap_or(0) }
+            }
             _ => Order::Unknown,
         };
         let marked = pods.iter().filter(|pod| {
