@@ -17,9 +17,16 @@ pub enum Rollout<'a> {
 pub fn next<'a>(pods: &'a [BrokerPod], replicas: i32, revision: &str) -> Rollout<'a> {
     let pods: Vec<_> = pods.iter().filter(|pod| pod.ordinal < replicas).collect();
     let outdated = || pods.iter().rev().filter(|pod| pod.revision != revision && !pod.is_stopping);
-    // While the latest template fails, a pod that is merely unready is better off as it is.
-    let is_suspect = pods.iter().any(|pod| pod.revision == revision && pod.trouble.is_some());
-    if let Some(broken) = outdated().find(|pod| !pod.is_ready && (pod.trouble.is_some() || !is_suspect)) {
+    // While the latest template fails, an outdated pod is better off as it is. But if it is younger than the
+    // pod that fails, its template came later and has been reverted.
+    let failing = || pods.iter().filter(|pod| pod.revision == revision && pod.trouble.is_some());
+    let is_reverted = |pod: &BrokerPod| {
+        failing().all(|other| other.pod.metadata.creation_timestamp < pod.pod.metadata.creation_timestamp)
+    };
+    let is_suspect = failing().next().is_some();
+    if let Some(broken) =
+        outdated().find(|pod| !pod.is_ready && (!is_suspect || (pod.trouble.is_some() && is_reverted(pod))))
+    {
         return Rollout::Replace(broken);
     }
     let is_updating = outdated().next().is_some();
@@ -48,8 +55,9 @@ pub fn next<'a>(pods: &'a [BrokerPod], replicas: i32, revision: &str) -> Rollout
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixture::parse;
 
-    /// Each pod is `old` or `new`, and then may be `starting`, `failing` or `stopping`.
+    /// Each pod is `old` or `new`, and then may be `starting`, `failing` or `stopping`. A `young` one was made last.
     fn decide(pods: &[&str]) -> String {
         let pod = |(ordinal, words): (i32, &&str)| BrokerPod {
             ordinal,
@@ -57,6 +65,10 @@ mod tests {
             is_ready: words.len() == 3,
             is_stopping: words.ends_with("stopping"),
             trouble: words.ends_with("failing").then(|| "ErrImagePull".to_owned()),
+            pod: parse(&format!(
+                "metadata: {{creationTimestamp: '2026-01-01T00:00:0{}Z'}}",
+                u8::from(words.contains("young"))
+            )),
             ..BrokerPod::default()
         };
         match next(&(0..).zip(pods).map(pod).collect::<Vec<_>>(), 3, "new") {
@@ -82,6 +94,13 @@ mod tests {
         assert_eq!(decide(&["old", "old", "new failing"]), "RolloutStuck");
         assert_eq!(decide(&["old", "old starting", "new failing"]), "RolloutStuck");
         assert_eq!(decide(&["new", "new", "old failing"]), "replace 2");
+    }
+
+    #[test]
+    fn a_pod_that_crashes_is_not_moved_to_a_failing_template_unless_that_reverts_its_own() {
+        assert_eq!(decide(&["old", "old failing", "new failing"]), "RolloutStuck");
+        assert_eq!(decide(&["old", "old failing", "new young failing"]), "RolloutStuck");
+        assert_eq!(decide(&["new", "new failing", "old young failing"]), "replace 2");
     }
 
     #[test]
