@@ -52,6 +52,16 @@ pub trait Reconciler:
         async { Ok(()) }
     }
 
+    /// Takes back what a tenant holds beyond its grants. It runs before every pass, paused or not.
+    fn confine(&self, _context: &Context) -> impl Future<Output = Step<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Whether its deletion reaches the broker even while it is paused, or its namespace has no access.
+    fn must_clean_up(&self) -> bool {
+        false
+    }
+
     /// Drops what the operator holds for resources that no longer exist.
     fn forget_deleted(_context: &Context) {}
 
@@ -135,7 +145,9 @@ async fn pass<K: Reconciler>(
 
 async fn readable<K: Reconciler>(before: &K, context: &Context) -> kube::Result<Verdict> {
     let mut resource = before.clone();
+    let is_confined = resource.confine(context).await.is_ok();
     let (Ok(verdict) | Err(verdict)) = admit(&mut resource, context).await;
+    let verdict = if is_confined { verdict } else { verdict.retry() };
     if resource.meta().deletion_timestamp.is_none() || finalizer::is_on(&resource) {
         report::verdict(before, &mut resource, &verdict, context).await?;
     }
@@ -146,8 +158,11 @@ async fn admit<K: Reconciler>(resource: &mut K, context: &Context) -> Step<Verdi
     let admitted =
         if resource.is_paused() { Err(Verdict::paused()) } else { tenancy::check(resource, context) };
     let Err(verdict) = admitted else { return resource.reconcile(context).await };
-    // It may not touch the broker, and must not hang its namespace.
     if resource.meta().deletion_timestamp.is_some() {
+        if resource.must_clean_up() {
+            return resource.reconcile(context).await;
+        }
+        // It may not touch the broker, and must not hang its namespace.
         finalizer::remove(resource, &context.kube).await?;
     }
     Ok(if resource.stand_by(context).await.is_ok() { verdict } else { verdict.retry() })

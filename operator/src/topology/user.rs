@@ -45,20 +45,22 @@ impl Reconciler for User {
         self.spec.permissions.iter().map(|permission| &*permission.vhost).collect()
     }
 
-    /// A namespace that loses a vhost loses the permissions that it had there, paused or not.
-    async fn stand_by(&self, context: &Context) -> Step<()> {
-        if !self.is_tenant()
-            || tenancy::check(self, context).is_ok()
-            || !context.cluster_exists(&self.cluster())
-        {
+    /// The broker says what the user holds: the spec may have dropped a vhost in an edit that was never applied.
+    async fn confine(&self, context: &Context) -> Step<()> {
+        if !self.is_tenant() || !context.cluster_exists(&self.cluster()) {
             return Ok(());
         }
+        let granted = tenancy::granted_vhosts(self, context)?;
         let broker = context.broker(&self.cluster())?;
         if is_ours(self, &broker).await? == Some(true) {
-            let granted = tenancy::granted_vhosts(self, context);
             revoke(self, |vhost| !granted.iter().any(|one| one == vhost), &broker).await?;
         }
         Ok(())
+    }
+
+    /// No withdrawal would reach a login that a tenant left behind.
+    fn must_clean_up(&self) -> bool {
+        self.is_tenant()
     }
 }
 
