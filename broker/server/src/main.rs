@@ -46,11 +46,7 @@ fn main() -> ExitCode {
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .max_blocking_threads(BLOCKING_THREADS)
-        .enable_all()
-        .build();
-    let ended = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
+    let ended = runtime().map_err(anyhow::Error::from).and_then(|runtime| {
         let ended = runtime.block_on(life::run(options));
         runtime.shutdown_background();
         ended
@@ -62,6 +58,13 @@ fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+/// One core is left to the log's writer. A worker that competes with it adds wake-ups, and delays each fsync.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1));
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(workers).max_blocking_threads(BLOCKING_THREADS).enable_all().build()
 }
 
 fn start_logging(format: LogFormat) {
