@@ -62,7 +62,7 @@ async fn await_calm(world: &mut World, objection: impl AsyncFn(&World) -> Option
         faults::tidy(world).await;
         (0..world.machines.len()).for_each(|index| world.boot(index));
         if Instant::now() + PATIENCE / 2 > deadline {
-            delete_stillborn(world);
+            delete_doomed_queues(world);
         }
         sleep(Duration::from_millis(300)).await;
         if let Some(finding) = world.ledger.book().findings.first() {
@@ -81,14 +81,14 @@ async fn await_calm(world: &mut World, objection: impl AsyncFn(&World) -> Option
     }
 }
 
-/// A queue of two members that is declared before a wiped one is replaced never gets a majority. It has
-/// confirmed nothing, and an administrator deletes it.
-fn delete_stillborn(world: &World) {
-    for node in world.nodes().into_iter().filter(|_| world.ledger.book().has_wiped) {
+/// Some queues never have a leader again, and keep a node from retiring until an administrator deletes them: a
+/// classic queue whose disk is gone, and one that was declared on two nodes, one of them wiped and not yet replaced.
+fn delete_doomed_queues(world: &World) {
+    for node in world.nodes().into_iter().filter(|_| world.ledger.book().wiped_at.is_some()) {
         let view = node.view();
+        let is_doomed = |name: &str| name.starts_with("extra-") || world.ledger.book().lost.contains(name);
         let is_leaderless = |id| view.queue(id).is_some_and(|handle| handle.status().is_none());
-        for queue in view.topology.queues().filter(|it| it.name.starts_with("extra-") && is_leaderless(it.id))
-        {
+        for queue in view.topology.queues().filter(|it| is_doomed(&it.name) && is_leaderless(it.id)) {
             node.spawn(clients::declare_or_delete(node.clone(), queue.name.to_string(), false).map(drop));
         }
     }
@@ -111,27 +111,29 @@ pub fn unrest(world: &World) -> Option<String> {
         let registry = node
             .registry_status()
             .filter(|status| status.replicas.iter().filter(|it| it.is_current()).count() == nodes.len());
-        if !node.is_ready() || !is_whole || registry.is_none_or(|status| status.replicas.len() != nodes.len())
-        {
-            return Some(format!(
-                "{name} is ready: {}, with {members:?} and {:?}",
-                node.is_ready(),
-                node.registry_status()
-            ));
-        }
-        let book = world.ledger.book();
-        view.topology.queues().filter(|queue| !book.lost.contains(&*queue.name)).find_map(|queue| {
-            let size = if queue.kind.is_replicated() { nodes.len().min(3) } else { 1 };
-            let status = view.queue(queue.id)?.status();
-            let is_placed = status.as_ref().is_some_and(|status| {
-                let is_due = |replica: &crate::ReplicaStatus| {
-                    replica.is_current() && queue.members.contains(&replica.node)
-                };
-                status.replicas.len() == size && status.replicas.iter().all(is_due)
+        let (book, active) = (world.ledger.book(), members.iter().filter(|it| !it.retiring).count());
+        let misplaced =
+            view.topology.queues().filter(|queue| !book.lost.contains(&*queue.name)).find_map(|queue| {
+                let size = if queue.kind.is_replicated() { active.min(3) } else { 1 };
+                let status = view.queue(queue.id)?.status();
+                let is_placed = status.as_ref().is_some_and(|status| {
+                    let is_due = |replica: &crate::ReplicaStatus| {
+                        replica.is_current() && queue.members.contains(&replica.node)
+                    };
+                    status.replicas.len() == size && status.replicas.iter().all(is_due)
+                });
+                (!is_placed).then(|| {
+                    format!("{name} sees {} as {status:?}, and wants {:?}", queue.name, queue.members)
+                })
             });
-            (!is_placed)
-                .then(|| format!("{name} sees {} as {status:?}, and wants {:?}", queue.name, queue.members))
-        })
+        let is_in_place = node.is_ready()
+            && is_whole
+            && registry.is_some_and(|status| status.replicas.len() == nodes.len());
+        let absent = || {
+            format!("{name} is ready: {}, with {members:?} and {:?}", node.is_ready(), node.registry_status())
+        };
+        let objections: Vec<_> = (!is_in_place).then(absent).into_iter().chain(misplaced).collect();
+        (!objections.is_empty()).then(|| objections.join("; "))
     })
 }
 

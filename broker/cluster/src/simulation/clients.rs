@@ -101,7 +101,10 @@ impl Client {
     }
 
     fn complain(&self, what: String) {
-        self.ledger.book().findings.push(format!("a client of {} {what}", self.queue));
+        let mut book = self.ledger.book();
+        if !book.lost.contains(self.queue) {
+            book.findings.push(format!("a client of {} {what}", self.queue));
+        }
     }
 
     async fn publish(mut self) {

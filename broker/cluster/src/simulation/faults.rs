@@ -13,6 +13,8 @@ use super::clients::{self, CLASSIC};
 use super::world::World;
 use crate::Departure;
 
+/// For this long a wiped node can pass for alive, and a retirement may leave it as one of two voters.
+const UNNOTICED: Duration = Duration::from_secs(2);
 const MAX_MACHINES: usize = 6;
 
 #[derive(Clone, Copy, Debug)]
@@ -155,12 +157,13 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
             let offset = &world.machines[victim].clock_offset_ms;
             offset.store(offset.load(Relaxed) - 4000 + world.dice.random_range(0..8000), Relaxed);
         }
-        // Raft bears the loss of one disk at a time, of three or more.
+        // Raft bears the loss of one disk at a time, of three or more. A retirement may leave two.
+        (Wipe, _) if world.ledger.book().unanswered_retirements > 0 => {}
         (Wipe, Some(node)) if count >= 3 && checks::unrest(world).is_none() => {
             if node.view().topology.queue("/", CLASSIC).is_some_and(|queue| queue.members == [node.id]) {
                 world.ledger.book().lost.insert(CLASSIC);
             }
-            world.ledger.book().has_wiped = true;
+            world.ledger.book().wiped_at = Some(Instant::now());
             world.say(|| "wiped".to_owned());
             world.kill(victim, true).await;
             world.machines[victim].disk = Arc::new(SimDisk::new(world.dice.random()));
@@ -170,7 +173,16 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
             world.add_machine();
             world.boot(count);
         }
-        (Retire, Some(node)) => drop(node.clone().spawn(async move { drop(node.retire(&other).await) })),
+        (Retire, _) if world.ledger.book().wiped_at.is_some_and(|at| at.elapsed() < UNNOTICED) => {}
+        (Retire, Some(node)) => {
+            let ledger = world.ledger.clone();
+            ledger.book().unanswered_retirements += 1;
+            node.clone().spawn(async move {
+                if !matches!(node.retire(&other).await, Err(crate::Error::Unavailable(_))) {
+                    ledger.book().unanswered_retirements -= 1;
+                }
+            });
+        }
         (Declare, Some(node)) => {
             let name = format!("extra-{}", world.began.elapsed().as_millis());
             let (network, ledger) = (world.network.clone(), world.ledger.clone());

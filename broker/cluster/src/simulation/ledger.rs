@@ -37,7 +37,9 @@ pub struct Book {
     pub acknowledged: BTreeSet<MessageId>,
     /// Queues that went with the only disk that held them.
     pub lost: BTreeSet<&'static str>,
-    pub has_wiped: bool,
+    pub wiped_at: Option<tokio::time::Instant>,
+    /// Retirements that were asked for, and may not show in the members yet.
+    pub unanswered_retirements: u32,
     pub findings: Vec<String>,
     /// Each consumer's last first delivery from each publisher.
     last_fresh: BTreeMap<(ConsumerId, u32), u32>,
