@@ -20,9 +20,19 @@ fn flags_and_numbers(debug: &str) -> Vec<String> {
     debug
         .split([',', '{', '}'])
         .filter_map(|field| field.trim().split_once(": "))
-        .filter(|(_, value)| is_plain(value))
+        .filter(|(name, value)| is_plain(value) && *name != "prefetch_size")
         .map(|(name, value)| format!("{}: {value}", name.replace("no_wait", "nowait")))
         .collect()
+}
+
+/// The other codec drops the ticket of `access.request-ok` and the size of `basic.qos`, which RabbitMQ has no use for.
+fn comparable<'a>(methods: impl IntoIterator<Item = Method<'a>>) -> Vec<Method<'a>> {
+    let comparable = |method| match method {
+        Method::AccessRequestOk(_) => None,
+        Method::BasicQos(qos) => Some(Method::BasicQos(crate::method::BasicQos { prefetch_size: 0, ..qos })),
+        method => Some(method),
+    };
+    methods.into_iter().filter_map(comparable).collect()
 }
 
 proptest! {
@@ -30,8 +40,7 @@ proptest! {
 
     #[test]
     fn every_method_has_the_same_bytes(pool in pool(text)) {
-        // The other codec drops the ticket, which no later method uses.
-        for method in pool.methods().iter().filter(|method| method.name() != "access.request-ok") {
+        for method in &comparable(pool.methods()) {
             read_by_the_other(&encoded(method, u16::from(method.id().class != 10)));
         }
     }
@@ -39,7 +48,7 @@ proptest! {
     #[test]
     fn flags_and_numbers_have_the_same_names(mut pool in pool(text)) {
         pool.table = FieldTable::new();
-        for method in pool.methods().iter().filter(|method| method.name() != "access.request-ok") {
+        for method in &comparable(pool.methods()) {
             let theirs = read_by_the_other(&encoded(method, u16::from(method.id().class != 10)));
             prop_assert_eq!(flags_and_numbers(&format!("{method:?}")), flags_and_numbers(&format!("{theirs:?}")));
         }
