@@ -173,8 +173,11 @@ impl Node {
                 Some(None) => since.elapsed() > LEADERLESS_PATIENCE,
                 None => true,
             };
-            while !is_founder && !is_filled() && self.stage() == Some(Stage::Active) {
-                sleep(Duration::from_millis(20)).await;
+            // A founder needs no filling, but a queue that is here alone must have recovered.
+            let is_awaited = !is_founder || queue.members.len() == 1;
+            while is_awaited && !is_filled() && self.stage() == Some(Stage::Active) {
+                sleep((since.elapsed() / 16).clamp(Duration::from_millis(1), Duration::from_millis(20)))
+                    .await;
             }
         }
         self.has_been_ready.store(true, Release);
