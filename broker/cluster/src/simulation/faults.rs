@@ -184,7 +184,7 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
             });
         }
         (Declare, Some(node)) => {
-            let name = format!("extra-{}", world.began.elapsed().as_millis());
+            let name = format!("extra-{address}-{}", node.next_number());
             let (network, ledger) = (world.network.clone(), world.ledger.clone());
             node.clone().spawn(async move {
                 for exists in [true, false] {
