@@ -118,6 +118,9 @@ impl Consensus {
         }
         let step = ConfChange { change_type, node_id: change.node.0, ..ConfChange::default() };
         self.raft.apply_conf_change(&step).expect("a change leaves at least one voter");
-        self.copies.forget(change.node);
+        // Raft waits for the end of any other copy, and would wait for ever.
+        if let Step::Remove = change.step {
+            self.copies.forget(change.node);
+        }
     }
 }

@@ -21,6 +21,8 @@ use crate::store::{Store, encode};
 const PATIENCE: Duration = Duration::from_secs(90);
 /// The segment being written, one that holds the last snapshots, and two that are not worth emptying.
 const IDLE_SEGMENTS: u64 = 4;
+/// Beside segments this small, the leases of six nodes count as a load, for which the log keeps free files.
+const SPARE_SEGMENTS: u64 = 9;
 
 pub async fn heal_and_check(world: &mut World) {
     world.say(|| "healing".to_owned());
@@ -42,7 +44,9 @@ pub async fn heal_and_check(world: &mut World) {
     world.machines.iter().for_each(|machine| machine.sync_ms.store(400, Relaxed));
     await_calm(world, async |world| {
         let used = world.machines.iter().map(|machine| machine.disk.used_bytes()).max()?;
-        (used > IDLE_SEGMENTS * u64::from(SEGMENT_BYTES)).then(|| format!("a disk still holds {used} bytes"))
+        let spares = if world.machines.len() > 5 { SPARE_SEGMENTS } else { 0 };
+        (used > (IDLE_SEGMENTS + spares) * u64::from(SEGMENT_BYTES))
+            .then(|| format!("a disk still holds {used} bytes"))
     })
     .await;
 }

@@ -92,6 +92,11 @@ fn no_fault_loses_invents_or_reorders_a_message_on_odd_seeds() {
 }
 
 #[test]
+fn a_replica_that_is_promoted_during_its_copy_is_still_filled() {
+    run(18_111, None).unwrap();
+}
+
+#[test]
 fn a_seed_replays_its_run() {
     assert_eq!(run(7, None).unwrap(), run(7, None).unwrap());
     assert_ne!(run(7, None), run(8, None));
