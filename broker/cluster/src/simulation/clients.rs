@@ -69,7 +69,8 @@ pub fn start(node: &Node, ledger: &Ledger, dice: &mut Dice) {
         let mut client =
             || Client { node: node.clone(), ledger: ledger.clone(), dice: Dice::from_rng(dice), queue };
         let (mut publisher, consumer) = (client(), client());
-        if queue != "dead" && publisher.dice.random_ratio(1, 3) {
+        // A resend needs a publish in flight at a failover, which light traffic seldom has.
+        if queue != "dead" && (publisher.dice.random_ratio(1, 3) || super::skips_resend_check()) {
             node.spawn(publisher.publish());
         }
         node.spawn(consumer.consume());
@@ -133,7 +134,7 @@ impl Client {
                 (next, open) = (next + ids.len() as u32, open + 1);
                 batches.push(ids);
             }
-            let longest_ms = if self.dice.random() { 10 } else { 1200 };
+            let longest_ms = if self.dice.random() || super::skips_resend_check() { 10 } else { 1200 };
             self.pause(longest_ms).await;
             for event in take(&mailbox) {
                 open -= 1;
