@@ -1,27 +1,13 @@
-//! `leveret-broker`: the `amqp`, `http` and `metrics` listeners around one cluster node. `life` takes the
-//! process from its `options` to an orderly stop.
-
-mod access;
-mod alarms;
-mod amqp;
-mod broker;
-mod http;
-mod life;
-mod metrics;
-mod options;
-mod peers;
-mod storage;
-mod tls;
+//! The `leveret-broker` process: its allocator, logging and threads. The rest is in the library.
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+use leveret_broker::life;
+use leveret_broker::options::{LogFormat, Options};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing_subscriber::EnvFilter;
-
-pub use broker::Broker;
-use options::{LogFormat, Options};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

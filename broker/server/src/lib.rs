@@ -1,0 +1,16 @@
+//! `leveret-broker`: the `amqp`, `http` and `metrics` listeners around one cluster node. `life` takes the
+//! process from its `options` to an orderly stop. It is a library so that the fuzz targets can reach it.
+
+mod access;
+mod alarms;
+mod amqp;
+mod broker;
+mod http;
+pub mod life;
+mod metrics;
+pub mod options;
+mod peers;
+mod storage;
+mod tls;
+
+pub use broker::Broker;
