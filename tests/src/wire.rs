@@ -91,48 +91,65 @@ pub struct Wire {
 impl Wire {
     /// A socket on which nothing has been said.
     pub fn connect(address: SocketAddr) -> Self {
-        let socket = TcpStream::connect(address).unwrap();
-        socket.set_nodelay(true).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
-        socket.set_write_timeout(Some(PATIENCE)).unwrap();
-        Self { channel: 0, socket: BufReader::new(socket), frame_max: Login::default().frame_max }
+        Self::try_connect(address).unwrap()
+    }
+
+    fn try_connect(address: SocketAddr) -> io::Result<Self> {
+        let socket = TcpStream::connect(address)?;
+        socket.set_nodelay(true)?;
+        socket.set_read_timeout(Some(PATIENCE))?;
+        socket.set_write_timeout(Some(PATIENCE))?;
+        Ok(Self { channel: 0, socket: BufReader::new(socket), frame_max: Login::default().frame_max })
     }
 
     /// A connection with channel 1 open.
     #[track_caller]
     pub fn open(address: SocketAddr, login: &Login) -> Self {
-        let mut wire = Self::connect(address);
-        wire.authenticate(login);
-        wire.tune(login);
-        wire.expect(ConnectionOpenOk::ID);
-        wire.open_channel(1);
-        wire
+        Self::try_open(address, login).unwrap()
+    }
+
+    pub fn try_open(address: SocketAddr, login: &Login) -> io::Result<Self> {
+        let mut wire = Self::try_connect(address)?;
+        wire.try_authenticate(login)?;
+        wire.try_tune(login)?;
+        wire.try_expect(ConnectionOpenOk::ID)?;
+        wire.channel = 1;
+        wire.try_call(ChannelOpen {}, ChannelOpenOk::ID)?;
+        Ok(wire)
     }
 
     /// The handshake up to `start-ok`. Returns the broker's `start`.
     #[track_caller]
     pub fn authenticate(&mut self, login: &Login) -> Incoming {
-        self.write(&PROTOCOL_HEADER).unwrap();
-        let start = self.expect(ConnectionStart::ID);
+        self.try_authenticate(login).unwrap()
+    }
+
+    fn try_authenticate(&mut self, login: &Login) -> io::Result<Incoming> {
+        self.write(&PROTOCOL_HEADER)?;
+        let start = self.try_expect(ConnectionStart::ID)?;
         let capabilities = ["authentication_failure_close", "connection.blocked", "consumer_cancel_notify"];
         let capabilities: FieldTable = capabilities.into_iter().map(|name| (name, true)).collect();
-        self.send(ConnectionStartOk {
+        self.try_send(ConnectionStartOk {
             client_properties: FieldTable::from_iter([("capabilities", capabilities)]),
             mechanism: login.mechanism.as_bytes(),
             response: LongString(login.response),
             locale: b"en_US",
-        });
-        start
+        })?;
+        Ok(start)
     }
 
     /// The handshake from `tune` up to `open`.
     #[track_caller]
     pub fn tune(&mut self, login: &Login) {
-        self.expect(ConnectionTune::ID);
+        self.try_tune(login).unwrap();
+    }
+
+    fn try_tune(&mut self, login: &Login) -> io::Result<()> {
+        self.try_expect(ConnectionTune::ID)?;
         let &Login { channel_max, frame_max, heartbeat_seconds: heartbeat, .. } = login;
         self.frame_max = frame_max;
-        self.send(ConnectionTuneOk { channel_max, frame_max, heartbeat });
-        self.send(ConnectionOpen { virtual_host: login.vhost.as_bytes() });
+        self.try_send(ConnectionTuneOk { channel_max, frame_max, heartbeat })?;
+        self.try_send(ConnectionOpen { virtual_host: login.vhost.as_bytes() })
     }
 
     /// Opens a channel, and sends on it from now on.
@@ -165,8 +182,12 @@ impl Wire {
     /// Sends a method, whose answer must be the next thing to arrive.
     #[track_caller]
     pub fn call<'a>(&mut self, method: impl Into<Method<'a>>, answer: MethodId) -> Incoming {
-        self.send(method);
-        self.expect(answer)
+        self.try_call(method, answer).unwrap()
+    }
+
+    pub fn try_call<'a>(&mut self, method: impl Into<Method<'a>>, answer: MethodId) -> io::Result<Incoming> {
+        self.try_send(method)?;
+        self.try_expect(answer)
     }
 
     #[track_caller]
@@ -238,9 +259,15 @@ impl Wire {
 
     #[track_caller]
     pub fn expect(&mut self, method: MethodId) -> Incoming {
-        let incoming = self.receive();
-        assert!(incoming.method().id() == method, "expected {method:?}, got {incoming:?}");
-        incoming
+        self.try_expect(method).unwrap()
+    }
+
+    pub fn try_expect(&mut self, method: MethodId) -> io::Result<Incoming> {
+        let incoming = self.try_receive()?;
+        if incoming.method().id() != method {
+            return Err(io::Error::other(format!("expected {method:?}, got {incoming:?}")));
+        }
+        Ok(incoming)
     }
 
     /// For the few things whose absence no later event proves.
