@@ -1,4 +1,4 @@
-.PHONY: help demo test kind-test kind-test-long monitoring-test console-test lint bench image crds
+.PHONY: help demo test chaos kind-test kind-test-long monitoring-test console-test lint bench image crds
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-22s%s\n", $$1, $$2 }'
@@ -8,6 +8,9 @@ demo: ## Run the orders example in a kind cluster
 
 test: ## Run every test that needs no Kubernetes
 	@scripts/test
+
+chaos: ## Break real clusters at random, and check that nothing confirmed is lost
+	@scripts/chaos
 
 kind-test: ## Test the chart, the operator and the broker together in a kind cluster
 	@scripts/kind-test --test-threads 3 --skip long::

@@ -17,6 +17,8 @@ where_to_get() {
         helm) echo https://helm.sh/docs/intro/install/ ;;
         kind) echo https://kind.sigs.k8s.io/docs/user/quick-start/#installation ;;
         kubectl) echo https://kubernetes.io/docs/tasks/tools/ ;;
+        ip) echo "the package iproute2" ;;
+        nsenter | unshare) echo "the package util-linux" ;;
         *) echo "your system's packages" ;;
     esac
 }
