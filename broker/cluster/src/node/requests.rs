@@ -134,7 +134,8 @@ impl Node {
         while let Err(Error::Unavailable(_)) = self.request(Asker::Broker, removal(&queue)).await {}
     }
 
-    fn complete(&self, mut command: Command) -> Command {
+    /// The command with what only the node knows. Whoever tries one on a copy of the catalog needs this too.
+    pub fn complete(&self, mut command: Command) -> Command {
         command.members_mut().into_iter().for_each(|members| *members = vec![self.id]);
         if let Command::DeclareQueue(queue)
         | Command::ManageQueue(leveret_catalog::ManageQueue { queue, .. }) = &mut command

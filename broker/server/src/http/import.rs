@@ -93,7 +93,8 @@ fn plan(request: &Request) -> Result<Vec<Command>, Problem> {
     let (mut trial, mut changes) = (request.view.topology.catalog().clone(), Vec::new());
     for command in &commands {
         let refused = |refusal: leveret_catalog::Refusal| format!("nothing was imported: {}", refusal.text);
-        trial.apply(command, &mut changes).map_err(|refusal| Problem::bad_request(refused(refusal)))?;
+        let command = request.broker.node.complete(command.clone());
+        trial.apply(&command, &mut changes).map_err(|refusal| Problem::bad_request(refused(refusal)))?;
         changes.clear();
     }
     Ok(commands)

@@ -92,7 +92,7 @@ async fn check_nothing_is_discarded(
         return Ok(());
     };
     let mut changes = Vec::new();
-    topology.catalog().clone().apply(command, &mut changes)?;
+    topology.catalog().clone().apply(&request.broker.node.complete(command.clone()), &mut changes)?;
     let settings = changes.into_iter().find_map(|change| match change {
         Change::QueueConfigured(edited) if edited.settings != queue.settings => Some(edited.settings.clone()),
         _ => None,

@@ -72,3 +72,12 @@ fn a_file_with_one_fault_changes_nothing() {
     }
     assert_eq!(broker.api().get("/api/definitions").1, before);
 }
+
+#[test]
+fn a_cluster_judges_a_queue_with_no_type_as_the_quorum_queue_that_it_becomes() {
+    let cluster = Cluster::start(1);
+    let api = cluster.nodes[0].api();
+    let queue = json!({"name": "wide", "durable": true, "arguments": {"x-quorum-initial-group-size": 5}});
+    assert_eq!(api.post("/api/definitions/%2F", &json!({"queues": [queue]})), (204, json!(null)));
+    assert_eq!(api.get("/api/queues/%2F/wide").1["type"], "quorum");
+}
