@@ -5,6 +5,7 @@ use leveret_cluster::Node;
 use tokio_util::sync::CancellationToken;
 
 use crate::alarms::Alarms;
+use crate::options::Options;
 use crate::{access, amqp, http};
 
 /// What the listeners of one process share.
@@ -22,4 +23,29 @@ pub struct Broker {
     pub sync_seconds: prometheus::Histogram,
     pub stopping: CancellationToken,
     pub started: Instant,
+}
+
+impl Broker {
+    pub(crate) fn new(
+        node: Node,
+        name: String,
+        options: &Options,
+        memory_limit_bytes: u64,
+        sync_seconds: prometheus::Histogram,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            node: node.clone(),
+            name,
+            access: access::Access::new(options.admin_credentials_dir.clone()),
+            connections: amqp::Connections::default(),
+            traffic: amqp::Traffic::default(),
+            limits: options.limits.clone(),
+            management: http::State::default(),
+            alarms: Alarms::start(node.clone(), memory_limit_bytes, options.disk_free_limit)?,
+            listeners: Vec::new(),
+            sync_seconds,
+            stopping: CancellationToken::new(),
+            started: Instant::now(),
+        })
+    }
 }

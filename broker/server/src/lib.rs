@@ -5,6 +5,7 @@ mod access;
 mod alarms;
 mod amqp;
 mod broker;
+mod embedded;
 mod http;
 pub mod life;
 mod metrics;
@@ -14,3 +15,4 @@ mod storage;
 mod tls;
 
 pub use broker::Broker;
+pub use embedded::Embedded;

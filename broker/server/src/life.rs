@@ -12,11 +12,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::alarms::{self, Alarms};
 use crate::options::Options;
 use crate::peers::{self, Gate};
 use crate::storage::{self, Storage};
-use crate::{Broker, access, amqp, http, metrics, tls};
+use crate::{Broker, access, alarms, amqp, http, metrics, tls};
 
 /// Room for thousands of clients that reconnect at once.
 const BACKLOG: u32 = 4096;
@@ -56,20 +55,8 @@ pub async fn run(options: Options) -> Result<()> {
     if let Some(file) = options.cluster.peers_file.clone() {
         tokio::spawn(peers::follow(node.clone(), file, listed));
     }
-    let broker = Broker {
-        node: node.clone(),
-        name,
-        access: access::Access::new(options.admin_credentials_dir.clone()),
-        connections: amqp::Connections::default(),
-        traffic: amqp::Traffic::default(),
-        limits: options.limits.clone(),
-        management: http::State::default(),
-        alarms: Alarms::start(node.clone(), memory_limit_bytes, options.disk_free_limit)?,
-        listeners,
-        sync_seconds,
-        stopping: CancellationToken::new(),
-        started,
-    };
+    let broker = Broker::new(node.clone(), name, &options, memory_limit_bytes, sync_seconds)?;
+    let broker = Broker { listeners, started, ..broker };
     tokio::select! {
         served = serve(broker, &options, acceptor, &serving, &asked_to_stop) => served?,
         failure = node.failure() => return Err(failure.into()),

@@ -5,7 +5,7 @@ use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::StreamExt;
 use futures::future::BoxFuture;
@@ -13,7 +13,7 @@ use futures::stream::FuturesUnordered;
 use leveret_amqp::FieldValue;
 use leveret_amqp::method::{ConnectionCloseOk, ConnectionOpen, ConnectionOpenOk};
 use parking_lot::Mutex;
-use tokio::time::{sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::exception::Result;
 use super::link::{Caller, Finished};
@@ -38,7 +38,7 @@ type Operations = FuturesUnordered<BoxFuture<'static, Finished>>;
 
 pub async fn run(broker: Arc<Broker>, mut wire: Wire, client: Arc<Client>) {
     let caller = Caller { id: broker.node.connection_id(), broker, client };
-    let session = Arc::new(Mutex::new(Session::new(caller.clone(), Instant::now())));
+    let session = Arc::new(Mutex::new(Session::new(caller.clone(), Instant::now().into_std())));
     let mut operations = Operations::new();
     let ending = match Box::pin(admit(&caller, &session)).await {
         Ok(()) => {
@@ -74,11 +74,11 @@ async fn admit(caller: &Caller, session: &SharedSession) -> Result {
 
 async fn converse(session: &SharedSession, wire: &mut Wire, operations: &mut Operations) -> Ending {
     let mailbox = session.lock().link.mailbox.clone();
-    let mut timer = pin!(sleep_until(Instant::now().into()));
+    let mut timer = pin!(sleep_until(Instant::now()));
     loop {
         {
             let mut session = session.lock();
-            let ending = session.turn(Instant::now(), &mut wire.input);
+            let ending = session.turn(Instant::now().into_std(), &mut wire.input);
             operations.extend(session.link.started.drain(..));
             if let Some(ending) = ending {
                 return ending;

@@ -7,11 +7,11 @@
 //! The `registry` lets the rest of the broker look at sessions between turns.
 
 mod channel;
-mod connection;
+pub(crate) mod connection;
 mod envelope;
 mod exception;
 mod flights;
-mod handshake;
+pub(crate) mod handshake;
 mod info;
 mod input;
 mod limits;
@@ -28,7 +28,7 @@ mod reply_to;
 mod session;
 mod stamper;
 mod traffic;
-mod wire;
+pub(crate) mod wire;
 
 pub use exception::Exception;
 pub use info::*;

@@ -13,7 +13,7 @@ mod console;
 mod definitions;
 mod draining;
 mod exchanges;
-mod gate;
+pub(crate) mod gate;
 mod health;
 mod import;
 mod limits;
