@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use leveret_log::{GroupId, Log, SimDisk};
-use leveret_queue::{Command, ConsumerId, Context, NodeId, Notice, Progress, Queue};
+use leveret_queue::{Command, Context, Progress, Queue, Reply, Ticket};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::clients::{self, QUEUES};
-use super::faults;
+use super::clients::{self, CLASSIC, QUEUES};
 use super::ledger::Phase;
+use super::patterns::{LONG_TTL, MIXED};
+use super::streams::STREAM;
 use super::world::{SEGMENT_BYTES, World};
+use super::{admin, faults};
 use crate::group::Input;
 use crate::machine::{Machine, State};
 use crate::store::{Store, encode};
@@ -34,11 +36,14 @@ pub async fn heal_and_check(world: &mut World) {
     }
     world.ledger.book().phase = Phase::Resting;
     await_calm(world, async |world| unrest(world).or(differing_replica(world).await)).await;
+    await_calm(world, async |world| unexpired(world).await.or(unconverted(world))).await;
 
     world.say(|| "draining".to_owned());
     world.ledger.book().phase = Phase::Draining;
     await_calm(world, async |world| unrest(world).or(undrained(world))).await;
     check_nothing_is_owed(world);
+    world.ledger.book().lost.insert(STREAM);
+    assert!(clients::declare_or_delete(world.nodes()[0].clone(), STREAM.to_owned(), false).await);
     world.say(|| "waiting for the disks to shrink".to_owned());
 
     world.machines.iter().for_each(|machine| machine.sync_ms.store(400, Relaxed));
@@ -53,9 +58,9 @@ pub async fn heal_and_check(world: &mut World) {
 
 fn check_nothing_is_owed(world: &World) {
     let book = world.ledger.book();
-    let is_owed = |id: &&_| !book.acknowledged.contains(*id) && !book.lost.contains(book.sent[*id]);
+    let is_owed = |id: &&_| !book.may_be_gone(**id) && !book.lost.contains(book.sent[*id].0);
     if let Some(id) = book.confirmed.iter().find(is_owed) {
-        panic!("{id:?} in {} was confirmed and never delivered, or left without an ack", book.sent[id]);
+        panic!("{id:?} in {} was confirmed and never delivered, or left without an ack", book.sent[id].0);
     }
 }
 
@@ -145,10 +150,26 @@ fn undrained(world: &World) -> Option<String> {
     let node = &world.nodes()[0];
     kept_queues(world).into_iter().find_map(|queue| {
         let counts = clients::handle(node, queue)?.status().map(|status| status.counts);
-        let is_empty = counts
-            .is_some_and(|counts| counts.ready + counts.unacked + counts.delayed + counts.dead_letters == 0);
+        let read = if queue == STREAM { world.ledger.book().readings.known.len() as u64 } else { 0 };
+        let is_empty = counts.is_some_and(|counts| {
+            counts.ready + counts.unacked + counts.delayed + counts.dead_letters == read
+        });
         (!is_empty).then(|| format!("{queue} has {counts:?}"))
     })
+}
+
+/// Nobody consumes now, so only its own timer can take the short TTLs from behind the long ones.
+async fn unexpired(world: &World) -> Option<String> {
+    let queue = clients::handle(&world.nodes()[0], MIXED)?;
+    let waiting = timeout(Duration::from_secs(1), admin::browse(&queue)).await.ok().flatten();
+    let is_done =
+        waiting.is_some_and(|all| all.iter().all(|it| it.batch.get(0).ttl.is_none_or(|ttl| ttl == LONG_TTL)));
+    (!is_done).then(|| format!("{MIXED} keeps a message past its time"))
+}
+
+fn unconverted(world: &World) -> Option<String> {
+    let is_classic = !world.nodes()[0].view().topology.queue("/", CLASSIC)?.kind.is_replicated();
+    (is_classic && world.ledger.book().is_converted).then(|| format!("{CLASSIC} was not converted"))
 }
 
 async fn differing_replica(world: &World) -> Option<String> {
@@ -166,7 +187,7 @@ async fn differing_replica(world: &World) -> Option<String> {
     None
 }
 
-/// The sessions, the queue's core, and every waiting message as a copy of the queue delivers it.
+/// The sessions, the queue's core, and every waiting message as a copy of the queue shows it.
 fn content(state: &mut State, store: &mut Store) -> Vec<u8> {
     let (log, ..) =
         Log::open(Arc::new(SimDisk::new(0)), leveret_log::Options { reserve_bytes: 0, ..Default::default() })
@@ -178,17 +199,13 @@ fn content(state: &mut State, store: &mut Store) -> Vec<u8> {
     let mut content = encode(&(&state.sessions, &pieces[0]));
     pieces.into_iter().for_each(|piece| copy.import(&mut scratch, piece).unwrap());
     let copy: &mut Queue = copy.queue().unwrap();
-    copy.set_feeding(true);
-    let consumer = ConsumerId { node: NodeId(0), number: 0 };
-    for number in 0..copy.counts().ready {
-        let cx = &mut Context { store: &mut scratch, now: state.sessions.time };
-        copy.apply(cx, &Command::Get { consumer, number }, None).unwrap();
+    let (cx, mut next) =
+        (&mut Context { store: &mut scratch, now: state.sessions.time }, Some(Ticket::default()));
+    while let Some(from) = next
+        && let Reply::Page(page) = copy.apply(cx, &Command::Browse { from, limit: 100 }, None).unwrap()
+    {
+        content.extend(encode(&page));
+        next = page.next;
     }
-    let note = |_, notice| {
-        if let Notice::Parcel(parcel) = notice {
-            content.extend(encode(&(parcel.attempts, parcel.batch.select(parcel.picks))));
-        }
-    };
-    copy.take_notices(&mut scratch, |_| true, note).unwrap();
     content
 }

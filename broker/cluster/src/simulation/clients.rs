@@ -2,35 +2,54 @@
 
 use std::time::Duration;
 
-use leveret_amqp::{FieldTable, FieldValue};
-use leveret_catalog::{Asker, Command as Topology, DeclareQueue, Deletion, QueueKind};
-use leveret_queue::{BatchBuilder, Command, Condition, Message, Reply, Subscription, Verdict, credit_cost};
+use leveret_amqp::FieldTable;
+use leveret_catalog::{Asker, Command as Topology, DeclareQueue, Deletion, ManageQueue, QueueKind};
+use leveret_queue::{
+    BatchBuilder, Command, Condition, Message, Reading, Reply, StreamOffset, Subscription, Verdict,
+    credit_cost,
+};
 use rand::{RngExt, SeedableRng};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::ledger::{Ledger, MessageId, Phase, body};
-use super::patterns::{self, DELAYS, KEYED, LATER};
+use super::patterns::{self, DELAYS, KEYED, LATER, MIXED};
+use super::streams::STREAM;
 use super::world::Dice;
 use crate::{Event, Mailbox, Node, QueueHandle, ReplyTo};
 
-/// `work` and `waits` dead-letter to `dead`, by rejection and by expiry.
-pub const QUEUES: [&str; 8] = ["plain", "work", "waits", "dead", CLASSIC, KEYED, LATER, DELAYS];
+pub const QUEUES: [&str; 10] = ["plain", "work", "waits", DEAD, CLASSIC, KEYED, LATER, DELAYS, MIXED, STREAM];
+/// They send to `DEAD`: the first by rejection, the others by expiry.
+pub const DEAD_LETTERING: [&str; 3] = ["work", "waits", MIXED];
+pub const DEAD: &str = "dead";
+/// Until it is converted.
 pub const CLASSIC: &str = "classic";
 
 fn declaration(name: &str) -> Topology {
-    if name == DELAYS {
-        return patterns::delayed_exchange();
+    match name {
+        DELAYS => patterns::delayed_exchange(),
+        CLASSIC => managed(name, QueueKind::Classic),
+        STREAM => Topology::DeclareQueue(queue(name, "stream")),
+        _ => Topology::DeclareQueue(queue(name, "quorum")),
     }
+}
+
+/// As a resource declares it.
+pub fn managed(name: &str, kind: QueueKind) -> Topology {
+    let queue = queue(name, if kind == QueueKind::Classic { "classic" } else { "quorum" });
+    Topology::ManageQueue(ManageQueue { owner: "simulation".into(), queue })
+}
+
+fn queue(name: &str, kind: &str) -> DeclareQueue {
     let mut arguments = if name == KEYED { patterns::keyed_arguments() } else { FieldTable::new() };
-    arguments.insert("x-queue-type", FieldValue::from(if name == CLASSIC { "classic" } else { "quorum" }));
-    if ["work", "waits"].contains(&name) {
-        arguments.insert("x-dead-letter-exchange", FieldValue::from(""));
-        arguments.insert("x-dead-letter-routing-key", FieldValue::from("dead"));
+    arguments.insert("x-queue-type", kind);
+    if DEAD_LETTERING.contains(&name) {
+        arguments.insert("x-dead-letter-exchange", "");
+        arguments.insert("x-dead-letter-routing-key", DEAD);
     }
     if name == "waits" {
-        arguments.insert("x-message-ttl", FieldValue::Long(200));
+        arguments.insert("x-message-ttl", 200);
     }
-    Topology::DeclareQueue(DeclareQueue {
+    DeclareQueue {
         vhost: "/".into(),
         name: name.into(),
         server_named: false,
@@ -39,7 +58,7 @@ fn declaration(name: &str) -> Topology {
         arguments,
         default_kind: QueueKind::Quorum,
         members: Vec::new(),
-    })
+    }
 }
 
 pub async fn declare(node: &Node, ledger: &Ledger) {
@@ -65,35 +84,39 @@ pub fn handle(node: &Node, queue: &str) -> Option<QueueHandle> {
 }
 
 pub fn start(node: &Node, ledger: &Ledger, dice: &mut Dice) {
-    for queue in QUEUES.into_iter().filter(|queue| *queue != DELAYS) {
+    for queue in QUEUES {
         let mut client =
             || Client { node: node.clone(), ledger: ledger.clone(), dice: Dice::from_rng(dice), queue };
-        let (mut publisher, consumer) = (client(), client());
-        // A resend needs a publish in flight at a failover, which light traffic seldom has.
-        if queue != "dead" && (publisher.dice.random_ratio(1, 3) || super::skips_resend_check()) {
+        let (mut publisher, consumer, mut admin) = (client(), client(), client());
+        if ![DEAD, DELAYS].contains(&queue) && publisher.dice.random_ratio(1, 3) {
             node.spawn(publisher.publish());
         }
-        node.spawn(consumer.consume());
+        if queue != DELAYS {
+            node.spawn(consumer.consume());
+        }
+        if [DEAD, DELAYS, CLASSIC, KEYED, MIXED].contains(&queue) && admin.dice.random_ratio(1, 3) {
+            node.spawn(admin.administer());
+        }
     }
 }
 
-struct Client {
+pub struct Client {
     node: Node,
-    ledger: Ledger,
-    dice: Dice,
-    queue: &'static str,
+    pub ledger: Ledger,
+    pub dice: Dice,
+    pub queue: &'static str,
 }
 
 impl Client {
-    fn phase(&self) -> Phase {
+    pub fn phase(&self) -> Phase {
         self.ledger.book().phase
     }
 
-    async fn pause(&mut self, longest_ms: u64) {
+    pub async fn pause(&mut self, longest_ms: u64) {
         sleep(Duration::from_millis(self.dice.random_range(0..=longest_ms))).await;
     }
 
-    async fn connect(&mut self) -> Option<QueueHandle> {
+    pub async fn connect(&mut self) -> Option<QueueHandle> {
         self.node.ready().await;
         while self.phase() == Phase::Declaring {
             self.pause(100).await;
@@ -101,7 +124,7 @@ impl Client {
         handle(&self.node, self.queue)
     }
 
-    fn complain(&self, what: String) {
+    pub fn complain(&self, what: String) {
         let mut book = self.ledger.book();
         if !book.lost.contains(self.queue) {
             book.findings.push(format!("a client of {} {what}", self.queue));
@@ -126,15 +149,16 @@ impl Client {
                         body: &body(*id),
                         properties: &patterns::properties(self.queue, *id),
                         persistent: true,
+                        ttl: patterns::ttl(self.queue, *id),
                         ..Message::default()
                     });
-                    self.ledger.book().sent.insert(*id, self.queue);
+                    self.ledger.book().sent.entry(*id).or_insert((self.queue, Instant::now()));
                 }
                 queue.publish(&mailbox, [(builder.finish().unwrap(), batches.len() as u64)]);
                 (next, open) = (next + ids.len() as u32, open + 1);
                 batches.push(ids);
             }
-            let longest_ms = if self.dice.random() || super::skips_resend_check() { 10 } else { 1200 };
+            let longest_ms = if self.dice.random() { 10 } else { 1200 };
             self.pause(longest_ms).await;
             for event in take(&mailbox) {
                 open -= 1;
@@ -164,14 +188,17 @@ impl Client {
     async fn hold_session(&mut self, queue: &QueueHandle) {
         let (mailbox, consumer, phase) = (Mailbox::default(), self.node.consumer_id(), self.phase());
         let reply_to = |token| ReplyTo { mailbox: mailbox.clone(), token };
-        if phase == Phase::Working && self.dice.random_ratio(1, 5) {
+        if phase == Phase::Working && self.queue != STREAM && self.dice.random_ratio(1, 5) {
             (0..4).for_each(|number| queue.request(Command::Get { consumer, number }, reply_to(number)));
         } else {
             let options = Subscription {
                 prefetch: [0, 1, 5, 50][self.dice.random_range(0..4)],
                 ..Subscription::default()
             };
-            queue.request(Command::Subscribe { consumer, options, first: 0, reading: None }, reply_to(0));
+            let known = self.ledger.book().readings.known.len() as u64;
+            let from = StreamOffset::Number(self.dice.random_range(known.saturating_sub(20)..=known));
+            let reading = (self.queue == STREAM).then(|| Box::new(Reading { from, ..Reading::default() }));
+            queue.request(Command::Subscribe { consumer, options, first: 0, reading }, reply_to(0));
         }
         let seconds = if phase == Phase::Working { self.dice.random_range(0.1..3.0) } else { 1000.0 };
         let (end, mut next) = (Instant::now() + Duration::from_secs_f64(seconds), 0);
@@ -190,18 +217,20 @@ impl Client {
                 if parcel.first < std::mem::replace(&mut next, parcel.first + parcel.picks.len() as u64) {
                     self.complain(format!("got delivery number {} again", parcel.first));
                 }
-                for (number, message) in
-                    (parcel.first..).zip(parcel.picks.iter().map(|index| parcel.batch.get(index)))
-                {
-                    let id =
-                        self.ledger.book().note_delivery(self.queue, consumer, message, parcel.redelivered);
+                for (number, index) in (parcel.first..).zip(parcel.picks.iter()) {
+                    let (message, mut book) = (parcel.batch.get(index), self.ledger.book());
+                    let id = match parcel.offset {
+                        Some(offset) => book.note_reading(consumer, offset as usize + index, message),
+                        None => book.note_delivery(self.queue, consumer, message, parcel.redelivered),
+                    };
                     let verdict = match self.dice.random_range(0..10) {
+                        _ if self.queue == STREAM => Verdict::Ack,
                         0 if phase == Phase::Working => continue,
                         1 if phase == Phase::Working => Verdict::Requeue,
                         2..6 if self.queue == "work" => Verdict::Reject,
                         _ => Verdict::Ack,
                     };
-                    self.ledger.book().acknowledged.extend((verdict == Verdict::Ack).then_some(id));
+                    book.acknowledged.extend((verdict == Verdict::Ack).then_some(id));
                     let amount = credit_cost(&message);
                     queue.send_all([
                         Command::Settle { consumer, numbers: number..number + 1, verdict },

@@ -8,9 +8,9 @@ use leveret_log::SimDisk;
 use rand::RngExt;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::checks;
 use super::clients::{self, CLASSIC};
 use super::world::World;
+use super::{admin, checks};
 use crate::Departure;
 
 /// For this long a wiped node can pass for alive, and a retirement may leave it as one of two voters.
@@ -36,6 +36,7 @@ enum Fault {
     Join,
     Retire,
     Declare,
+    Convert,
 }
 
 use Fault::*;
@@ -68,6 +69,7 @@ const FAULTS: &[Fault] = &[
     Retire,
     Declare,
     Declare,
+    Convert,
 ];
 
 pub async fn attack(world: &mut World) {
@@ -82,6 +84,15 @@ pub async fn attack(world: &mut World) {
         );
         world.say(|| format!("{fault:?} {}", world.machines[victim].address));
         inflict(world, fault, victim).await;
+    }
+}
+
+/// Resets links while commands wait for the disks, so that they are sent again before they are applied.
+pub async fn provoke_resends(world: &mut World) {
+    world.machines.iter().for_each(|machine| machine.sync_ms.store(700, Relaxed));
+    for _ in 0..10 {
+        sleep(Duration::from_millis(500)).await;
+        inflict(world, ResetLink, 0).await;
     }
 }
 
@@ -154,6 +165,7 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
             world.machines[victim].sync_ms.store([5, 50, 700, 9000][world.dice.random_range(0..4)], Relaxed)
         }
         (JumpClock, _) => {
+            world.ledger.book().has_clock_jumped = true;
             let offset = &world.machines[victim].clock_offset_ms;
             offset.store(offset.load(Relaxed) - 4000 + world.dice.random_range(0..8000), Relaxed);
         }
@@ -204,6 +216,7 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
                 }
             });
         }
+        (Convert, Some(node)) => drop(node.spawn(admin::convert(node.clone(), world.ledger.clone()))),
         _ => {}
     }
 }

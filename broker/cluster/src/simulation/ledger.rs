@@ -3,11 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::time::Duration;
 
+use leveret_amqp::{FieldRef, Properties};
 use leveret_queue::{ConsumerId, Message};
 use parking_lot::{Mutex, MutexGuard};
+use tokio::time::Instant;
 
-use super::patterns::{KEYED, LATER};
+use super::clients::{DEAD, DEAD_LETTERING};
+use super::patterns::{self, KEYED, LATER, LONG_TTL};
+use super::streams::Readings;
 
 /// A publisher, and its count of messages.
 pub type MessageId = (u32, u32);
@@ -28,16 +33,22 @@ pub enum Phase {
 pub struct Book {
     pub phase: Phase,
     pub publishers: u32,
-    /// With the queue that each was sent to.
-    pub sent: BTreeMap<MessageId, &'static str>,
+    /// With the queue that each was sent to, and when it first was.
+    pub sent: BTreeMap<MessageId, (&'static str, Instant)>,
     pub confirmed: BTreeSet<MessageId>,
-    /// Where each has been seen.
-    pub delivered: BTreeSet<(MessageId, &'static str)>,
+    /// Where each has been seen, and after how many deaths.
+    pub delivered: BTreeSet<(MessageId, &'static str, i64)>,
     /// Those that a consumer has acknowledged, or a queue must still hold.
     pub acknowledged: BTreeSet<MessageId>,
-    /// Queues that went with the only disk that held them.
+    /// For each, the requests to delete it that have not been answered with a no.
+    pub removals_asked: BTreeMap<MessageId, u32>,
+    pub removed: BTreeSet<MessageId>,
+    pub readings: Readings,
+    pub is_converted: bool,
+    pub has_clock_jumped: bool,
+    /// Queues that went with the only disk that held them, or were deleted.
     pub lost: BTreeSet<&'static str>,
-    pub wiped_at: Option<tokio::time::Instant>,
+    pub wiped_at: Option<Instant>,
     /// Retirements that were asked for, and may not show in the members yet.
     pub unanswered_retirements: u32,
     pub findings: Vec<String>,
@@ -52,6 +63,21 @@ pub fn body((publisher, number): MessageId) -> Vec<u8> {
     [publisher.to_le_bytes(), number.to_le_bytes()].concat().repeat(length / 8)
 }
 
+pub fn id_of(message: &Message) -> MessageId {
+    let word = |at: usize| {
+        message.body.get(at..at + 4).map_or(0, |word| u32::from_le_bytes(word.try_into().unwrap()))
+    };
+    (word(0), word(4))
+}
+
+/// A message dies in one queue and for one reason, but a redrive lets it do so again.
+fn deaths_of(message: &Message) -> Option<i64> {
+    let headers = Properties::parse(message.properties).ok()?.headers?;
+    let FieldRef::Array(deaths) = headers.get(b"x-death")? else { return None };
+    let FieldRef::Table(death) = deaths.iter().next()? else { return None };
+    death.get(b"count")?.as_i64()
+}
+
 impl Ledger {
     pub fn book(&self) -> MutexGuard<'_, Book> {
         self.0.lock()
@@ -63,6 +89,24 @@ impl Ledger {
 }
 
 impl Book {
+    pub fn may_be_gone(&self, id: MessageId) -> bool {
+        self.acknowledged.contains(&id) || self.removals_asked.get(&id).is_some_and(|count| *count > 0)
+    }
+
+    /// Checks that a message is one that was sent, and could come from this queue.
+    pub fn identify(&mut self, queue: &'static str, message: &Message) -> MessageId {
+        let id = id_of(message);
+        (queue, id).hash(&mut self.hasher);
+        let belongs = |(home, _): &(&str, _)| match message.dead_lettered {
+            true => DEAD_LETTERING.contains(home) && [DEAD, home].contains(&queue),
+            false => *home == queue,
+        };
+        if message.body != body(id) || !self.sent.get(&id).is_some_and(belongs) {
+            self.findings.push(format!("{id:?} in {queue} was invented"));
+        }
+        id
+    }
+
     pub fn note_delivery(
         &mut self,
         queue: &'static str,
@@ -70,28 +114,29 @@ impl Book {
         message: Message,
         redelivered: bool,
     ) -> MessageId {
-        let word = |at: usize| {
-            message.body.get(at..at + 4).map_or(0, |word| u32::from_le_bytes(word.try_into().unwrap()))
+        let (id, deaths) = (self.identify(queue, &message), deaths_of(&message).unwrap_or(0));
+        (consumer, redelivered).hash(&mut self.hasher);
+        let is_new = self.delivered.insert((id, queue, deaths));
+        let Some(&(home, sent_at)) = self.sent.get(&id) else { return id };
+        // The queue's clock counts whole milliseconds.
+        let is_early = sent_at.elapsed() + Duration::from_millis(1) < patterns::delay(id);
+        let keeps_order = deaths == 0 && ![KEYED, LATER].contains(&queue);
+        let finding = if !is_new && !redelivered {
+            "was stored twice, or lost its redelivered flag"
+        } else if keeps_order && !redelivered && self.last_fresh.insert((consumer, id.0), id.1) > Some(id.1) {
+            "came out of order"
+        } else if queue == KEYED && self.jumps_its_key(id) {
+            "came before the last of its key had ended"
+        } else if queue == LATER && is_early && !self.has_clock_jumped {
+            "came before its delay was over"
+        } else if deaths > 0 && patterns::ttl(home, id) == Some(LONG_TTL) {
+            "expired before its time"
+        } else if self.phase == Phase::Draining && self.removed.contains(&id) {
+            "came back after it was deleted"
+        } else {
+            return id;
         };
-        let id = (word(0), word(4));
-        (queue, consumer, id, redelivered).hash(&mut self.hasher);
-        let is_own = self.sent.get(&id) == Some(&queue);
-        if message.body != body(id) || !self.sent.contains_key(&id) || is_own == message.dead_lettered {
-            self.findings.push(format!("{id:?} in {queue} was invented"));
-        }
-        let is_new = self.delivered.insert((id, queue));
-        if queue == KEYED && self.jumps_its_key(id) {
-            self.findings.push(format!("{id:?} came from {queue} before the last of its key had ended"));
-        }
-        // Dead letters and delayed messages go at least once, and in the order of their times.
-        if is_own && !redelivered && queue != LATER {
-            if !is_new {
-                self.findings
-                    .push(format!("{id:?} was stored twice in {queue}, or lost its redelivered flag"));
-            } else if queue != KEYED && self.last_fresh.insert((consumer, id.0), id.1) > Some(id.1) {
-                self.findings.push(format!("{id:?} came out of order from {queue}"));
-            }
-        }
+        self.findings.push(format!("{id:?} in {queue} {finding}"));
         id
     }
 }

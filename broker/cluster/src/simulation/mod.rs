@@ -4,12 +4,14 @@
 //!
 //! `SIMULATION_SEEDS=17..18` replays a run, and prints its faults.
 
+mod admin;
 mod checks;
 mod clients;
 mod faults;
 mod ledger;
 mod network;
 mod patterns;
+mod streams;
 mod world;
 
 use std::cell::Cell;
@@ -49,7 +51,10 @@ fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<u64, String> {
         if sabotage == Some(Sabotage::NoFsync) {
             world.machines.iter().for_each(|machine| machine.disk.ignore_syncs());
         }
-        faults::attack(&mut world).await;
+        match sabotage {
+            Some(Sabotage::NoResendCheck) => faults::provoke_resends(&mut world).await,
+            _ => faults::attack(&mut world).await,
+        }
         checks::heal_and_check(&mut world).await;
         world.end().await
     };

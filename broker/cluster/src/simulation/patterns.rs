@@ -1,4 +1,6 @@
-//! The part of the workload that uses delays, retries, deduplication and order by key.
+//! The part of the workload that uses delays, retries, deduplication, order by key and expiry.
+
+use std::time::Duration;
 
 use leveret_amqp::{FieldTable, Properties, TableRef};
 use leveret_catalog::{Binding, Command, DeclareExchange, Destination};
@@ -10,6 +12,9 @@ pub const KEYED: &str = "keyed";
 /// Fed by a delayed exchange, which keeps its messages in `DELAYS`.
 pub const LATER: &str = "later";
 pub const DELAYS: &str = "amq.delayed.clock";
+/// Its messages have TTLs of their own: short ones among some that outlast the run.
+pub const MIXED: &str = "mixed";
+pub const LONG_TTL: Duration = Duration::from_secs(3600);
 const EXCHANGE: &str = "clock";
 const KEYS: u32 = 5;
 
@@ -40,10 +45,19 @@ pub fn delayed_binding() -> Command {
     Command::Bind(Binding { vhost: "/".into(), source: EXCHANGE.into(), destination, routing_key, arguments })
 }
 
-pub fn properties(queue: &str, (publisher, number): MessageId) -> Vec<u8> {
+pub fn ttl(queue: &str, (_, number): MessageId) -> Option<Duration> {
+    let short = Duration::from_millis((number * 7919 % 1500).into());
+    (queue == MIXED).then_some(if number % 3 == 0 { LONG_TTL } else { short })
+}
+
+pub fn delay((_, number): MessageId) -> Duration {
+    Duration::from_millis((1 + number * 7919 % 2000).into())
+}
+
+pub fn properties(queue: &str, id @ (publisher, number): MessageId) -> Vec<u8> {
     let headers = match queue {
         KEYED => FieldTable::from_iter([("key", format!("{publisher} {}", number % KEYS))]),
-        LATER => FieldTable::from_iter([("x-delay", i64::from(1 + number * 7919 % 2000))]),
+        LATER => FieldTable::from_iter([("x-delay", delay(id).as_millis() as i64)]),
         _ => return Properties::default().to_bytes(),
     };
     let (headers, id) = (headers.to_bytes(), format!("{publisher} {number}"));
@@ -56,10 +70,10 @@ pub fn properties(queue: &str, (publisher, number): MessageId) -> Vec<u8> {
 }
 
 impl Book {
-    /// Whether the message before this one with its key was stored, and is not yet acknowledged.
+    /// Whether the message before this one with its key was stored, and has not ended yet.
     pub fn jumps_its_key(&self, (publisher, number): MessageId) -> bool {
         let Some(before) = number.checked_sub(KEYS).map(|number| (publisher, number)) else { return false };
-        (self.confirmed.contains(&before) || self.delivered.contains(&(before, KEYED)))
-            && !self.acknowledged.contains(&before)
+        (self.confirmed.contains(&before) || self.delivered.contains(&(before, KEYED, 0)))
+            && !self.may_be_gone(before)
     }
 }
