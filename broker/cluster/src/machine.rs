@@ -23,6 +23,8 @@ pub enum Op {
 pub enum Answer {
     Queue(Reply),
     Registry(Box<Ruling>),
+    /// Stands for a page of messages, which only the leader reads, and only when it sends the answer.
+    Unread(Box<Command>),
 }
 
 impl Answer {
@@ -161,9 +163,20 @@ impl Default for Machine {
 impl Machine {
     fn apply(&mut self, cx: &mut Context, op: &Op, payload: Option<Payload>) -> Result<Answer> {
         Ok(match (self, op) {
+            (Self::Queue(_), Op::Queue(command @ Command::Browse { .. })) => {
+                Answer::Unread(Box::new(command.clone()))
+            }
             (Self::Queue(queue), Op::Queue(command)) => Answer::Queue(queue.apply(cx, command, payload)?),
             (Self::Registry(registry), Op::Registry(op)) => Answer::Registry(Box::new(registry.apply(op))),
             _ => unreachable!("a group's commands are of its machine's kind"),
+        })
+    }
+
+    /// An answer as its asker gets it.
+    pub fn complete(&mut self, cx: &mut Context, answer: &Answer) -> Result<Answer> {
+        Ok(match (self, answer) {
+            (Self::Queue(queue), Answer::Unread(query)) => Answer::Queue(queue.apply(cx, query, None)?),
+            _ => answer.clone(),
         })
     }
 

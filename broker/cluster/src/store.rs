@@ -1,6 +1,7 @@
 //! A group's share of the log, with what it takes to read an old state while the new one moves on.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use bytes::Bytes;
 use leveret_log::{GroupLog, Place, Position, SegmentId};
@@ -49,6 +50,10 @@ impl Store {
 impl leveret_pages::Store for Store {
     fn read(&mut self, place: Place) -> Result<Bytes, leveret_log::Error> {
         self.log.read(place)
+    }
+
+    fn read_part(&mut self, place: Place, part: Range<u32>) -> Result<Bytes, leveret_log::Error> {
+        self.log.read_part(place, part)
     }
 
     fn put(&mut self, blob: Bytes) -> Place {

@@ -1,16 +1,17 @@
 //! One group's share of the log.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 
 use crate::checkpoint::Standing;
-use crate::frame::{self, Kind, MAX_BYTES};
+use crate::frame::{self, HEADER_BYTES, Kind, MAX_BYTES};
 use crate::ledger::{Account, Gauges};
 use crate::tail::{Frame, Tail};
 use crate::usage::Usage;
-use crate::{Error, GroupId, Log, Place, Position};
+use crate::{Error, FileName, GroupId, Log, Place, Position};
 
 /// Writes never wait for the disk and never fail. Each blob, record or snapshot is at most 1 GiB.
 ///
@@ -103,6 +104,18 @@ impl GroupLog {
             return Ok(blob);
         }
         frame::read(&*shared.disk, shared.salt, place, Kind::Blob, self.id)
+    }
+
+    /// Reads a part of a retained blob. The checksum covers only the whole, so the caller must have its own.
+    pub fn read_part(&self, place: Place, part: Range<u32>) -> Result<Bytes, Error> {
+        assert!(part.start <= part.end && part.end <= place.len);
+        if place.end() > self.log.synced() {
+            return Ok(Bytes::copy_from_slice(&self.read(place)?[part.start as usize..part.end as usize]));
+        }
+        let (disk, file) = (&*self.log.0.disk, FileName::Segment(place.segment));
+        let (mut bytes, offset) = (vec![0; part.len()], place.offset + HEADER_BYTES as u32 + part.start);
+        disk.read(file, offset.into(), &mut bytes).map_err(Error::io(disk, "read", file))?;
+        Ok(bytes.into())
     }
 
     /// Adds a record, which recovery returns unless a snapshot follows it.

@@ -80,8 +80,13 @@ impl<K: Key, V: Value> Leaf<'_, K, V> {
 
     #[inline]
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
+        self.insert_at(self.position(key), key, value)
+    }
+
+    /// `index` is the key's position.
+    #[inline]
+    pub fn insert_at(&mut self, index: usize, key: K, value: V) -> Option<V> {
         self.changed = true;
-        let index = self.position(key);
         let limit = Node::<K, V>::LEAF_ENTRIES;
         if let Some(entry) = self.entries.get_mut(index) {
             if entry.0 == key {

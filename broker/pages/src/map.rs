@@ -93,6 +93,22 @@ impl<K: Key, V: Value> PagedMap<K, V> {
         self.visit(store, Seek::At(key), |leaf| leaf.insert(key, value))
     }
 
+    /// Inserts an entry, and returns the greatest key below it. That mostly takes one descent.
+    pub fn insert_after(&mut self, store: &mut dyn Store, key: K, value: V) -> Result<Option<K>> {
+        let (before, lower) = self.visit(store, Seek::At(key), |leaf| {
+            let index = leaf.position(key);
+            let before = index.checked_sub(1).map(|index| leaf.entries[index].0);
+            leaf.insert_at(index, key, value);
+            (before, leaf.fences.lower)
+        })?;
+        match (before, lower) {
+            (None, Some(lower)) => {
+                self.visit(store, Seek::Before(lower), |leaf| leaf.entries.back().map(|(key, _)| *key))
+            }
+            (before, _) => Ok(before),
+        }
+    }
+
     /// Changes the value of `key` in place, if there is one.
     pub fn update<R>(
         &mut self,

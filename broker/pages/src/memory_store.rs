@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use bytes::Bytes;
 use leveret_log::{Place, SegmentId};
@@ -39,6 +40,7 @@ impl MemoryStore {
         self.puts
     }
 
+    /// Of whole blobs.
     pub fn reads(&self) -> u32 {
         self.reads
     }
@@ -61,6 +63,10 @@ impl Store for MemoryStore {
     fn read(&mut self, place: Place) -> Result<Bytes, leveret_log::Error> {
         self.reads += 1;
         Ok(self.blob(place, "read").bytes.clone())
+    }
+
+    fn read_part(&mut self, place: Place, part: Range<u32>) -> Result<Bytes, leveret_log::Error> {
+        Ok(self.blob(place, "read").bytes.slice(part.start as usize..part.end as usize))
     }
 
     fn put(&mut self, bytes: Bytes) -> Place {

@@ -1,9 +1,13 @@
+use std::ops::Range;
+
 use bytes::Bytes;
 use leveret_log::{GroupLog, Place};
 
 /// Where pages live: immutable blobs with a count of references.
 pub trait Store {
     fn read(&mut self, place: Place) -> Result<Bytes, leveret_log::Error>;
+    /// Unchecked, so the caller needs a checksum of its own.
+    fn read_part(&mut self, place: Place, part: Range<u32>) -> Result<Bytes, leveret_log::Error>;
     /// Stores a blob, with one reference.
     fn put(&mut self, blob: Bytes) -> Place;
     fn retain(&mut self, place: Place);
@@ -13,6 +17,10 @@ pub trait Store {
 impl Store for GroupLog {
     fn read(&mut self, place: Place) -> Result<Bytes, leveret_log::Error> {
         GroupLog::read(self, place)
+    }
+
+    fn read_part(&mut self, place: Place, part: Range<u32>) -> Result<Bytes, leveret_log::Error> {
+        GroupLog::read_part(self, place, part)
     }
 
     fn put(&mut self, blob: Bytes) -> Place {

@@ -8,6 +8,7 @@
 use bytes::Bytes;
 use leveret_amqp::Properties;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::time::Duration;
 
 const PERSISTENT: u8 = 1;
@@ -35,6 +36,42 @@ pub struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
+    #[inline]
+    pub(crate) fn decode(bytes: &'a [u8]) -> Self {
+        let (fixed, mut rest) = bytes.split_at(FIXED_BYTES);
+        let mut ttl = None;
+        if fixed[0] & HAS_TTL != 0 {
+            ttl = Some(Duration::from_millis(u64::from_le_bytes(array(rest))));
+            rest = &rest[8..];
+        }
+        let mut blind_copies = &[][..];
+        if fixed[0] & HAS_BLIND_COPIES != 0 {
+            (blind_copies, rest) = rest[4..].split_at(u32::from_le_bytes(array(rest)) as usize);
+        }
+        let (exchange, rest) = rest.split_at(fixed[2].into());
+        let (routing_key, rest) = rest.split_at(fixed[3].into());
+        let (properties, body) = rest.split_at(u32::from_le_bytes(array(&fixed[4..])) as usize);
+        let persistent = fixed[0] & PERSISTENT != 0;
+        Message {
+            exchange,
+            routing_key,
+            properties,
+            body,
+            persistent,
+            priority: fixed[1],
+            ttl,
+            dead_lettered: fixed[0] & DEAD_LETTERED != 0,
+            blind_copies,
+        }
+    }
+
+    /// It takes no more than this in a batch.
+    #[inline]
+    fn most_bytes(&self) -> usize {
+        let parts = [self.blind_copies, self.exchange, self.routing_key, self.properties, self.body];
+        FIXED_BYTES + 8 + 4 + parts.iter().map(|part| part.len()).sum::<usize>()
+    }
+
     /// A publish is validated, so only a message made without properties has none to parse.
     pub(crate) fn parsed(&self) -> Properties<'a> {
         Properties::parse(self.properties).unwrap_or_default()
@@ -46,25 +83,25 @@ impl<'a> Message<'a> {
         u8::try_from((self.properties.len() + self.blind_copies.len()) >> 10).unwrap_or(u8::MAX)
     }
 
-    /// Zero if there is no such header. Integers count as their digits, so clients need not agree on a type.
+    /// Integers count as their digits, so clients need not agree on a type.
     #[inline]
-    pub(crate) fn header_hash(&self, name: &[u8]) -> u32 {
-        let Some(value) = self.parsed().headers.and_then(|headers| headers.get(name)) else { return 0 };
-        match (value.as_bytes(), value.as_i64()) {
-            (Some(bytes), _) => short_hash(bytes),
-            (_, Some(integer)) => short_hash(integer.to_string().as_bytes()),
+    pub(crate) fn header_hash(&self, name: &[u8]) -> Option<u64> {
+        let value = self.parsed().headers?.get(name)?;
+        Some(match (value.as_bytes(), value.as_i64()) {
+            (Some(bytes), _) => stable_hash(bytes),
+            (_, Some(integer)) => stable_hash(integer.to_string().as_bytes()),
             _ => {
                 let mut encoded = Vec::new();
                 leveret_amqp::FieldValue::from(value).encode(&mut encoded);
-                short_hash(&encoded)
+                stable_hash(&encoded)
             }
-        }
+        })
     }
 }
 
-/// Never zero, and the same in every version, since indexes store it.
-pub(crate) fn short_hash(bytes: &[u8]) -> u32 {
-    (xxhash_rust::xxh3::xxh3_64(bytes) as u32).max(1)
+/// The same in every version, since indexes store it.
+pub(crate) fn stable_hash(bytes: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytes)
 }
 
 /// One to [`Batch::MAX_MESSAGES`] messages. Cloning shares the buffer.
@@ -116,6 +153,22 @@ impl Batch {
         Self(bytes)
     }
 
+    /// As many of these messages as fit, in a buffer of just their size. There must be at least one.
+    pub fn of_first<'a>(messages: impl Iterator<Item = Message<'a>>) -> Self {
+        let (mut taken, mut bytes) = (smallvec::SmallVec::<[_; Self::MAX_MESSAGES]>::new(), 0);
+        for message in messages.take(Self::MAX_MESSAGES) {
+            bytes += message.most_bytes();
+            taken.push(message);
+            if bytes >= Self::FULL_BYTES {
+                break;
+            }
+        }
+        let mut builder = BatchBuilder::default();
+        builder.reserve(bytes + taken.len() * OFFSET_BYTES);
+        taken.iter().for_each(|message| builder.push(message));
+        builder.finish().expect("there is a message")
+    }
+
     pub fn bytes(&self) -> &Bytes {
         &self.0
     }
@@ -127,34 +180,15 @@ impl Batch {
 
     #[inline]
     pub fn get(&self, index: usize) -> Message<'_> {
+        Message::decode(&self.0[self.span(index)])
+    }
+
+    /// Where a message is among the batch's bytes.
+    #[inline]
+    pub(crate) fn span(&self, index: usize) -> Range<usize> {
         let ends = self.0.len() - 1 - self.count() * OFFSET_BYTES;
         let end_of = |index| u32::from_le_bytes(array(&self.0[ends + index * OFFSET_BYTES..])) as usize;
-        let bytes = &self.0[index.checked_sub(1).map_or(0, end_of)..end_of(index)];
-        let (fixed, mut rest) = bytes.split_at(FIXED_BYTES);
-        let mut ttl = None;
-        if fixed[0] & HAS_TTL != 0 {
-            ttl = Some(Duration::from_millis(u64::from_le_bytes(array(rest))));
-            rest = &rest[8..];
-        }
-        let mut blind_copies = &[][..];
-        if fixed[0] & HAS_BLIND_COPIES != 0 {
-            (blind_copies, rest) = rest[4..].split_at(u32::from_le_bytes(array(rest)) as usize);
-        }
-        let (exchange, rest) = rest.split_at(fixed[2].into());
-        let (routing_key, rest) = rest.split_at(fixed[3].into());
-        let (properties, body) = rest.split_at(u32::from_le_bytes(array(&fixed[4..])) as usize);
-        let persistent = fixed[0] & PERSISTENT != 0;
-        Message {
-            exchange,
-            routing_key,
-            properties,
-            body,
-            persistent,
-            priority: fixed[1],
-            ttl,
-            dead_lettered: fixed[0] & DEAD_LETTERED != 0,
-            blind_copies,
-        }
+        index.checked_sub(1).map_or(0, end_of)..end_of(index)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Message<'_>> {
@@ -217,7 +251,7 @@ impl BatchBuilder {
     pub fn push(&mut self, message: &Message<'_>) {
         assert!(self.count() < Batch::MAX_MESSAGES);
         let parts = [message.exchange, message.routing_key, message.properties, message.body];
-        self.reserve(FIXED_BYTES + 8 + parts.iter().map(|part| part.len()).sum::<usize>());
+        self.reserve(message.most_bytes());
         self.starts.push(self.bytes.len() as u32);
         let short = |part: &[u8]| u8::try_from(part.len()).expect("a short string fits 255 bytes");
         let flags = u8::from(message.persistent) * PERSISTENT

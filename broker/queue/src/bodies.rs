@@ -74,8 +74,12 @@ impl Bodies {
 
     /// For readers that may never finish what they load: drops the oldest copies but a few megabytes.
     pub fn bound_cache(&mut self) {
+        self.bound_cache_to(READ_CACHE_BYTES);
+    }
+
+    pub fn bound_cache_to(&mut self, bytes: usize) {
         while self.cached.len() > 1
-            && (self.resident_bytes > READ_CACHE_BYTES)
+            && self.resident_bytes > bytes
             && let Some((_, batch)) = self.cached.pop_first()
         {
             self.resident_bytes -= weight(&batch);
@@ -91,6 +95,14 @@ impl Bodies {
         let batch = Batch::from_bytes(store.read(stored.place)?);
         self.cache(number, &batch);
         Ok(batch)
+    }
+
+    /// Where a batch is, unless it is in memory.
+    pub fn place_on_disk(&mut self, store: &mut dyn Store, number: BatchNumber) -> Result<Option<Place>> {
+        if self.cached.contains_key(&number) {
+            return Ok(None);
+        }
+        Ok(self.stored.get(store, number)?.map(|stored| stored.place))
     }
 
     pub fn arrival(&mut self, store: &mut dyn Store, number: BatchNumber) -> Result<Option<Timestamp>> {

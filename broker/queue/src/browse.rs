@@ -94,8 +94,7 @@ impl Queue {
                 page.next = Some(ticket);
                 break;
             }
-            // When a log is replayed, the bodies that were never saved are gone and their entries not yet.
-            let Some(arrived) = self.bodies.arrival(store, number)? else { continue };
+            let arrived = self.bodies.arrival(store, number)?.expect("an indexed message has a body");
             let batch = self.bodies.load(store, number)?.select(Picks(1 << index));
             bytes += batch.bytes().len();
             page.messages.push(Glimpse { ticket, batch, arrived, attempts });

@@ -78,7 +78,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// Whether it changes nothing, time's effects included, and so needs no place in a log.
+    /// Whether it changes nothing, time's effects included.
     pub fn is_query(&self) -> bool {
         matches!(self, Self::Inspect { is_use: false } | Self::WouldDiscard(_) | Self::Browse { .. })
     }
@@ -143,6 +143,8 @@ pub struct Origin {
     pub source: QueueId,
     /// Changes when the source may have lost state, and so may use a number again.
     pub incarnation: u64,
+    /// The letters numbered below this have reached all their targets.
+    pub floor: u64,
     /// The source's number for each message of the batch, ascending.
     pub numbers: Vec<u64>,
     /// The batch is rejected unless this earlier number was stored, which keeps the order.

@@ -1,22 +1,18 @@
-//! Dead letters stay in their source, numbered, until every target has stored them. A target
-//! remembers the last number from each source, so sending again does no harm.
+//! Dead letters stay in their source, numbered, until every target has stored them.
 
 use crate::entry::{Held, MessageId};
 use crate::index::read;
+use crate::locator::Locator;
 use crate::queue::STEP;
-use crate::{Batch, Context, Message, Origin, Picks, Queue, QueueId, Reason, Timestamp};
+use crate::{Context, Message, Queue, Reason, Timestamp};
+use bytes::Bytes;
 use leveret_pages::{Result, Store, Value};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// A source rejects publishes while more dead letters than this wait and none has left for a while.
 pub const MAX_STUCK_DEAD_LETTERS: usize = 100_000;
 const STUCK_AFTER: Duration = Duration::from_secs(5);
-
-/// How long a target remembers a source that has gone quiet, once it knows many.
-const SOURCE_MEMORY: Duration = Duration::from_secs(600);
-const MANY_SOURCES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Dead {
@@ -24,6 +20,7 @@ pub(crate) struct Dead {
     pub persistent: bool,
     reason: Reason,
     at: Timestamp,
+    locator: Option<Locator>,
 }
 
 impl Value for Dead {}
@@ -32,39 +29,6 @@ impl Value for Dead {}
 pub(crate) struct DeadLetters {
     next_number: u64,
     waiting_since: Timestamp,
-    sources: BTreeMap<QueueId, Source>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Source {
-    incarnation: u64,
-    last_stored: u64,
-    heard: Timestamp,
-}
-
-impl DeadLetters {
-    fn last_stored(&self, origin: &Origin) -> Option<u64> {
-        let source = self.sources.get(&origin.source)?;
-        (source.incarnation == origin.incarnation).then_some(source.last_stored)
-    }
-
-    pub fn follows(&self, origin: &Origin) -> bool {
-        origin.after <= self.last_stored(origin)
-    }
-
-    pub fn has_stored(&self, origin: &Origin, index: usize) -> bool {
-        Some(origin.numbers[index]) <= self.last_stored(origin)
-    }
-
-    pub fn note_stored(&mut self, origin: &Origin, index: usize, now: Timestamp) {
-        let source =
-            Source { incarnation: origin.incarnation, last_stored: origin.numbers[index], heard: now };
-        if self.sources.insert(origin.source, source).is_none()
-            && self.sources.len().is_multiple_of(MANY_SOURCES)
-        {
-            self.sources.retain(|_, source| now.since(source.heard) < SOURCE_MEMORY);
-        }
-    }
 }
 
 /// A dead letter that waits for its targets.
@@ -73,13 +37,13 @@ pub struct Letter {
     pub number: u64,
     pub reason: Reason,
     pub at: Timestamp,
-    pub batch: Batch,
-    pub index: usize,
+    /// The message, as a batch holds it.
+    pub(crate) encoded: Bytes,
 }
 
 impl Letter {
     pub fn message(&self) -> Message<'_> {
-        self.batch.get(self.index)
+        Message::decode(&self.encoded)
     }
 }
 
@@ -101,7 +65,13 @@ impl Queue {
         let first = letters.next_number;
         letters.next_number += messages.len() as u64;
         let at = cx.now;
-        let dead = |&Held(id, entry)| Dead { id, persistent: entry.persistent, reason, at };
+        let dead = |&Held(id, entry)| Dead {
+            id,
+            persistent: entry.persistent,
+            reason,
+            at,
+            locator: entry.locator(),
+        };
         self.dead.extend(cx.store, (first..).zip(messages.iter().map(dead)))
     }
 
@@ -130,22 +100,31 @@ impl Queue {
     pub fn letters(&mut self, store: &mut dyn Store, from: u64, max_bytes: usize) -> Result<Vec<Letter>> {
         let entries = read(&self.dead, store, from, 4 * STEP)?;
         let (mut letters, mut bytes) = (Vec::new(), 0);
-        for run in
-            entries.chunk_by(|(_, a), (_, b)| a.id.batch() == b.id.batch() && a.id.index() < b.id.index())
-        {
-            let mut picks = Picks::default();
-            run.iter().for_each(|(_, dead)| picks.add(dead.id.index()));
-            // Letters from all over a backlog must not each hold a whole batch.
-            let batch = self.bodies.load(store, run[0].1.id.batch())?.select(picks);
+        for neighbours in entries.chunk_by(|(_, a), (_, b)| a.id.batch() == b.id.batch()) {
+            for &(number, dead @ Dead { reason, at, .. }) in neighbours {
+                let encoded = self.read_letter(store, dead, neighbours.len())?;
+                bytes += encoded.len();
+                letters.push(Letter { number, reason, at, encoded });
+            }
             self.bodies.bound_cache();
-            letters.extend(run.iter().enumerate().map(|(index, &(number, Dead { reason, at, .. }))| {
-                Letter { number, reason, at, batch: batch.clone(), index }
-            }));
-            bytes += batch.bytes().len();
             if bytes >= max_bytes {
                 break;
             }
         }
         Ok(letters)
+    }
+
+    /// `wanted` is how many letters in a row come from its batch.
+    fn read_letter(&mut self, store: &mut dyn Store, dead: Dead, wanted: usize) -> Result<Bytes> {
+        if let Some(locator) = dead.locator
+            && let Some(place) = self.bodies.place_on_disk(store, dead.id.batch())?
+            && let Some(encoded) = locator.read(store, place, wanted)?
+        {
+            return Ok(encoded);
+        }
+        let batch = self.bodies.load(store, dead.id.batch())?;
+        let (bytes, span) = (batch.bytes(), batch.span(dead.id.index()));
+        // Letters from all over a backlog must not each hold a whole batch.
+        Ok(if wanted == batch.count() { bytes.slice(span) } else { Bytes::copy_from_slice(&bytes[span]) })
     }
 }

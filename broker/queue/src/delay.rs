@@ -3,6 +3,7 @@
 use crate::entry::{Held, MessageId};
 use crate::index::read;
 use crate::queue::{LONG_STEP, STEP};
+use crate::residence::SCATTERED_BUDGET_BYTES;
 use crate::{Backoff, Context, Queue, Reason, Retry, Timestamp};
 use leveret_pages::Result;
 use std::time::Duration;
@@ -51,6 +52,8 @@ impl Queue {
         let due = self.delayed.take_before(cx.store, cx.now.next(), LONG_STEP)?;
         let mut due: Vec<_> = due.into_iter().map(|(id, entry)| Held(id, entry)).collect();
         if self.core.settings.delays {
+            // Each of them comes from another batch.
+            self.bodies.stored.set_budget(SCATTERED_BUDGET_BYTES);
             self.send_on(cx, &due, Reason::Delayed)
         } else {
             self.make_ready(cx.store, &mut due)

@@ -2,7 +2,8 @@
 
 use crate::bodies::Stored;
 use crate::deduplication::Novelty;
-use crate::entry::{BatchNumber, Entry, Held, MessageId};
+use crate::entry::{Aside, BatchNumber, Entry, Held, MessageId};
+use crate::locator::Locator;
 use crate::{Batch, Context, Origin, Overflow, Payload, Picks, Queue, Reason, Reply, Settings, Timestamp};
 use leveret_amqp::requested_delay;
 use leveret_pages::{Result, Store};
@@ -21,7 +22,7 @@ impl Queue {
         origin: Option<&Origin>,
     ) -> Result<Reply> {
         let batch = payload.batch;
-        let follows = origin.is_none_or(|origin| self.core.dead_letters.follows(origin));
+        let follows = origin.is_none_or(|origin| self.core.receipts.follows(origin));
         if !follows || self.dead_letters_are_stuck(cx.now) {
             return Ok(Reply::Rejected(Picks::all(batch.count())));
         }
@@ -66,18 +67,23 @@ impl Queue {
         }
         for (index, message) in batch.iter().enumerate() {
             let settings = &self.core.settings;
-            let key = settings.ordering_header.as_ref().map_or(0, |name| message.header_hash(name));
-            let priority = if key == 0 { message.priority.min(settings.max_priority) } else { 0 };
+            let key = settings.ordering_header.as_ref().and_then(|name| message.header_hash(name));
+            let priority = if key.is_none() { message.priority.min(settings.max_priority) } else { 0 };
             let id = MessageId::new(u8::MAX - priority, number, index);
             let ttl = message.ttl.into_iter().chain(settings.message_ttl).min();
             let deadline = ttl.map_or(Timestamp(0), |ttl| now.after(ttl).max(Timestamp(1)));
             let (body_bytes, persistent) = (message.body.len() as u32, message.persistent);
             let properties_kib = message.properties_kib();
+            let aside = key.map_or(Aside::None, |hash| Aside::Key(hash.to_le_bytes()));
             let mut entry =
-                Entry { deadline, body_bytes, properties_kib, attempts: 0, key, run: 0, persistent };
+                Entry { deadline, body_bytes, properties_kib, attempts: 0, aside, run: 0, persistent };
             self.judge_deadline(id, &mut entry);
+            let settings = &self.core.settings;
+            if (entry.run != 0 || settings.delays) && settings.dead_letter.is_some() && key.is_none() {
+                entry.aside = Locator::of(batch, index).map_or(Aside::None, Aside::Locator);
+            }
             self.core.persistent_messages += u64::from(persistent);
-            self.core.ordering.keyed_messages += u64::from(key != 0);
+            self.core.ordering.keyed_messages += u64::from(key.is_some());
             messages.push(Held(id, entry));
         }
     }
@@ -104,7 +110,7 @@ impl Queue {
         let (mut rejected, mut accepted, mut accepted_bytes) = (Picks::default(), Messages::new(), 0);
         for (index, &message @ Held(_, entry)) in messages.iter().enumerate() {
             let novelty = match origin {
-                Some(origin) if self.core.dead_letters.has_stored(origin, index) => Novelty::Repeated,
+                Some(origin) if self.core.receipts.has_stored(origin, index) => Novelty::Repeated,
                 // Dead letters are resent from the first that was rejected, so none may pass it.
                 Some(_) if !rejected.is_empty() => Novelty::NoRoom,
                 Some(_) => Novelty::Exempt,
@@ -142,7 +148,7 @@ impl Queue {
                     rejected.add(index);
                 }
             }
-            origin.into_iter().for_each(|origin| self.core.dead_letters.note_stored(origin, index, cx.now));
+            origin.into_iter().for_each(|origin| self.core.receipts.note_stored(origin, index, cx.now));
         }
         self.accept(cx, batch, &mut accepted)?;
         Ok(rejected)

@@ -1,5 +1,6 @@
 //! What a queue's indexes know of a message.
 
+use crate::locator::Locator;
 use crate::timetable::Run;
 use crate::{Batch, Timestamp};
 use leveret_pages::Value;
@@ -43,16 +44,36 @@ pub(crate) struct Entry {
     pub properties_kib: u8,
     /// Deliveries that ended without an acknowledgement.
     pub attempts: u32,
-    /// The hash of its ordering key. Zero: none.
-    pub key: u32,
+    pub aside: Aside,
     /// Where the timetable of deadlines lists it while it is ready. Zero: it need not.
     pub run: Run,
     pub persistent: bool,
 }
 
-const _: () = assert!(size_of::<Entry>() == 24, "a backlog has one of these for each message");
+const _: () = assert!(size_of::<Entry>() == 32, "a backlog has one of these for each message");
+
+/// What only some messages need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Aside {
+    None,
+    /// The hash of its ordering key, as bytes so that it needs no padding.
+    Key([u8; 8]),
+    /// It may leave long before or after the others of its batch.
+    Locator(Locator),
+}
 
 impl Entry {
+    #[inline]
+    pub fn key(&self) -> Option<u64> {
+        let Aside::Key(hash) = self.aside else { return None };
+        Some(u64::from_le_bytes(hash))
+    }
+
+    pub fn locator(&self) -> Option<Locator> {
+        let Aside::Locator(locator) = self.aside else { return None };
+        Some(locator)
+    }
+
     pub fn deadline(&self) -> Option<Timestamp> {
         (self.deadline.0 != 0).then_some(self.deadline)
     }

@@ -7,6 +7,8 @@ use leveret_pages::{Result, Store};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+const KEYED_CACHE_BYTES: usize = 16 << 20;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Notice {
     Parcel(Parcel),
@@ -85,7 +87,12 @@ impl Queue {
             }
         }
         self.feed.unsent = unsent;
-        finished.into_iter().for_each(|number| self.bodies.uncache(number));
+        if self.core.ordering.keyed_messages == 0 {
+            finished.into_iter().for_each(|number| self.bodies.uncache(number));
+        } else {
+            // A batch's last message may go out long before its others.
+            self.bodies.bound_cache_to(KEYED_CACHE_BYTES);
+        }
         if self.is_stream() {
             self.bodies.bound_cache();
         }

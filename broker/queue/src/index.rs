@@ -112,4 +112,4 @@ macro_rules! indexes {
     };
 }
 
-indexes!(11: ready, held, dead, deadlines.entries, delayed.entries, lanes.members, lanes.leaders, seen.log, stream.chunks, stream.spans, stream.pins);
+indexes!(12: ready, held, dead, deadlines.entries, delayed.entries, lanes.members, lanes.leaders, seen.log, seen.spilled, stream.chunks, stream.spans, stream.pins);

@@ -15,7 +15,7 @@ const ENROLMENT_STEP: usize = 128;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Lanes {
     /// The enrolled messages by key, whether ready, delivered or waiting for a retry.
-    pub members: PagedMap<(u32, MessageId), ()>,
+    pub members: PagedMap<(u64, MessageId), ()>,
     /// The enrolled ready messages that are first in their lane, or have no key.
     pub leaders: PagedMap<MessageId, ()>,
 }
@@ -48,11 +48,8 @@ impl Queue {
             }
             let step = read(&self.ready, store, self.core.ordering.enrolled_below, ENROLMENT_STEP)?;
             for &(id, entry) in &step {
-                if entry.key == 0 || self.first_in_lane(store, entry.key)?.is_none() {
+                if entry.key().map_or(Ok(true), |key| self.join_lane(store, key, id))? {
                     self.lanes.leaders.insert(store, id, ())?;
-                }
-                if entry.key != 0 {
-                    self.lanes.members.insert(store, (entry.key, id), ())?;
                 }
                 self.core.ordering.enrolled_below = MessageId(id.0 + 1);
             }
@@ -64,9 +61,10 @@ impl Queue {
         Ok(())
     }
 
-    fn first_in_lane(&mut self, store: &mut dyn Store, key: u32) -> Result<Option<MessageId>> {
-        let first = self.lanes.members.ceiling(store, (key, MessageId::FIRST))?;
-        Ok(first.and_then(|((its_key, id), ())| (its_key == key).then_some(id)))
+    /// Returns whether the message is the first in it.
+    fn join_lane(&mut self, store: &mut dyn Store, key: u64, id: MessageId) -> Result<bool> {
+        let before = self.lanes.members.insert_after(store, (key, id), ())?;
+        Ok(before.is_none_or(|(its_key, _)| its_key != key))
     }
 
     /// Hands over messages in the order of delivery, until `take` answers that it wants no more.
@@ -97,18 +95,19 @@ impl Queue {
             return Ok(());
         }
         for &Held(id, entry) in messages {
-            self.core.ordering.keyed_messages -= u64::from(entry.key != 0);
             self.lanes.leaders.remove(store, id)?;
+            let Some(its_key) = entry.key() else { continue };
+            self.core.ordering.keyed_messages -= 1;
             // Nearly always it leads its lane, and one descent both takes it and finds the next.
             let (mut led, mut next) = (false, None);
-            self.lanes.members.take_from(store, (entry.key, MessageId::FIRST), |(key, member), ()| {
+            self.lanes.members.take_from(store, (its_key, MessageId::FIRST), |(key, member), ()| {
                 led |= member == id;
-                next = (key == entry.key && member != id).then_some(member);
+                next = (key == its_key && member != id).then_some(member);
                 member == id
             })?;
             match next {
                 Some(next) if led => drop(self.lanes.leaders.insert(store, next, ())?),
-                Some(_) => drop(self.lanes.members.remove(store, (entry.key, id))?),
+                Some(_) => drop(self.lanes.members.remove(store, (its_key, id))?),
                 None => {}
             }
         }

@@ -8,6 +8,7 @@ use crate::entry::{BatchNumber, Entry, Held, MessageId};
 use crate::feed::Feed;
 use crate::index::read;
 use crate::ordering::{Lanes, Ordering};
+use crate::receipts::Receipts;
 use crate::stream::{Extent, Stream};
 use crate::timetable::Timetable;
 use crate::{
@@ -61,6 +62,7 @@ pub(crate) struct Core {
     pub last_used: Timestamp,
     pub consumers: Consumers,
     pub dead_letters: DeadLetters,
+    pub receipts: Receipts,
     pub ordering: Ordering,
     pub sightings: Sightings,
     pub stream: Extent,

@@ -10,7 +10,7 @@ use leveret_pages::{Result, Store};
 const INDEX_BUDGET_BYTES: usize = 2 << 20;
 
 /// The same for an index that is worked on in many places at once.
-const SCATTERED_BUDGET_BYTES: usize = 8 << 20;
+pub(crate) const SCATTERED_BUDGET_BYTES: usize = 8 << 20;
 
 impl Queue {
     fn each_index(&mut self, mut act: impl FnMut(&mut dyn Index)) {
@@ -24,6 +24,7 @@ impl Queue {
         self.deadlines.entries.set_budget(SCATTERED_BUDGET_BYTES);
         self.delayed.entries.set_budget(SCATTERED_BUDGET_BYTES);
         self.lanes.members.set_budget(SCATTERED_BUDGET_BYTES);
+        self.seen.spilled.set_budget(SCATTERED_BUDGET_BYTES);
     }
 
     pub fn index_bytes(&mut self) -> usize {

@@ -20,7 +20,6 @@ pub struct Route<Q> {
     headers: Headers,
     has_headers: bool,
     is_repeatable: bool,
-    is_by_chance: bool,
     hashed: Vec<u8>,
     /// Seeds the next random choice.
     dice: u64,
@@ -34,7 +33,6 @@ impl<Q> Default for Route<Q> {
             headers: Headers::default(),
             has_headers: false,
             is_repeatable: true,
-            is_by_chance: false,
             hashed: Vec::new(),
             dice: RandomState::new().hash_one(()),
         }
@@ -54,21 +52,16 @@ impl<Q> Route<Q> {
         self.is_repeatable
     }
 
-    /// Whether this very message could go elsewhere another time, or on another node.
-    pub fn is_by_chance(&self) -> bool {
-        self.is_by_chance
-    }
-
     /// Leaves a route to nowhere.
     pub fn clear(&mut self) {
         self.matches.queues.clear();
         self.matches.patterns = 0;
         self.visited.clear();
-        (self.has_headers, self.is_repeatable, self.is_by_chance) = (false, true, false);
+        (self.has_headers, self.is_repeatable) = (false, true);
     }
 
     fn roll(&mut self) -> u64 {
-        (self.is_repeatable, self.is_by_chance) = (false, true);
+        self.is_repeatable = false;
         self.dice = self.dice.wrapping_add(1);
         scramble(self.dice)
     }

@@ -17,6 +17,8 @@ use crate::registry::RegistryOp;
 const EVICT_AFTER: Duration = Duration::from_secs(3);
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 const ROUND_BYTES: usize = 512 << 10;
+/// All that is published to a delayed exchange leaves in rounds, so these must outweigh publishers' windows.
+const RELEASE_ROUND_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Duties {
@@ -129,7 +131,8 @@ impl Replica {
             turn.node.spawn(turn.node.clone().delete_closed_queue(record.clone()));
         }
         if duties.round.is_none() && queue.counts().dead_letters > 0 {
-            let letters = queue.letters(&mut self.store, duties.forwarded, ROUND_BYTES)?;
+            let bytes = if queue.settings().delays { RELEASE_ROUND_BYTES } else { ROUND_BYTES };
+            let letters = queue.letters(&mut self.store, duties.forwarded, bytes)?;
             if let Some(below) = letters.last().map(|letter| letter.number + 1) {
                 let (node, handle, source) = (turn.node.clone(), turn.handle.clone(), record.id);
                 duties.round = Some(Round(turn.node.spawn(async move {

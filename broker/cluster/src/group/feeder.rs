@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use leveret_log::Position;
-use leveret_queue::{NodeId, Notice};
+use leveret_queue::{Context, NodeId, Notice};
 
 use super::packet::{Attach, Feed};
 use super::{Packet, Turn};
@@ -98,8 +98,10 @@ impl Feeder {
             let told = listener.told.replace((applied, stable));
             if told != listener.told || !notices.is_empty() {
                 let is_new = |(number, _): &&(u64, _)| told.is_none_or(|(told, _)| *number > told);
-                let answers =
-                    session.iter().flat_map(|session| &session.answers).filter(is_new).cloned().collect();
+                let cx = &mut Context { store, now: sessions.time };
+                let answers = (session.iter().flat_map(|session| &session.answers).filter(is_new))
+                    .map(|(number, answer)| Ok((*number, machine.complete(cx, answer)?)))
+                    .collect::<Result<_>>()?;
                 let (attempt, incarnation) = (listener.attempt, sessions.incarnation);
                 turn.send(
                     node,

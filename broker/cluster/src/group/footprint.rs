@@ -11,7 +11,7 @@ use crate::store::Store;
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 /// Past this, a queue keeps only the pages at the ends of its indexes, which take about `ENDS_BYTES`.
-const INDEX_BYTES: usize = 10 << 20;
+const INDEX_BYTES: usize = 16 << 20;
 const ENDS_BYTES: usize = 24 << 10;
 /// Past this sum of those ends it keeps no page at all, and pays with a read and a write in every turn.
 const ALL_ENDS_BYTES: usize = 12 << 20;
@@ -22,6 +22,8 @@ pub struct Budget {
     bodies: Sum,
     indexes: Sum,
     ends: Sum,
+    /// The sets in which queues look up message ids.
+    ids: Sum,
 }
 
 struct Sum {
@@ -33,7 +35,12 @@ impl Budget {
     pub fn new(memory_limit_bytes: u64) -> Self {
         let share = usize::try_from(memory_limit_bytes / 8).unwrap_or(usize::MAX);
         let sum = |most| Sum { bytes: AtomicUsize::new(0), limit_bytes: share.min(most) };
-        Self { bodies: sum(MAX_BODY_BYTES), indexes: sum(INDEX_BYTES), ends: sum(ALL_ENDS_BYTES) }
+        Self {
+            bodies: sum(MAX_BODY_BYTES),
+            indexes: sum(INDEX_BYTES),
+            ends: sum(ALL_ENDS_BYTES),
+            ids: sum(usize::MAX),
+        }
     }
 }
 
@@ -54,6 +61,7 @@ pub struct Footprint {
     body_bytes: usize,
     index_bytes: usize,
     ends_bytes: usize,
+    id_bytes: usize,
 }
 
 impl Footprint {
@@ -65,12 +73,17 @@ impl Footprint {
         store: &mut Store,
         at_rest: bool,
     ) -> Result<()> {
-        let Budget { bodies, indexes, ends } = budget;
+        let Budget { bodies, indexes, ends, ids } = budget;
         let divisor = if at_rest { 4 } else { 1 };
         if bodies.update(&mut self.body_bytes, queue.body_bytes()) > bodies.limit_bytes / divisor {
             let keep_bytes = if at_rest { 0 } else { queue.body_bytes() - queue.body_bytes().div_ceil(16) };
             queue.shed_bodies(store, keep_bytes)?;
             bodies.update(&mut self.body_bytes, queue.body_bytes());
+        }
+        if queue.settings().deduplication.is_some() || self.id_bytes > 0 {
+            let others = ids.update(&mut self.id_bytes, queue.id_bytes()) - self.id_bytes;
+            queue.fit_ids(store, ids.limit_bytes.saturating_sub(others))?;
+            ids.update(&mut self.id_bytes, queue.id_bytes());
         }
         let mut weigh = |queue: &mut Queue| {
             let bytes = queue.index_bytes();
@@ -90,5 +103,6 @@ impl Footprint {
         budget.bodies.update(&mut self.body_bytes, 0);
         budget.indexes.update(&mut self.index_bytes, 0);
         budget.ends.update(&mut self.ends_bytes, 0);
+        budget.ids.update(&mut self.id_bytes, 0);
     }
 }

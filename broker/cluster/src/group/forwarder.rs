@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use leveret_amqp::Properties;
 use leveret_catalog::Route;
-use leveret_queue::{
-    BatchBuilder, Command, Letter, Message, Obituary, Origin, Picks, QueueId, Reason, Reply,
-};
+use leveret_queue::{Batch, Command, Letter, Message, Obituary, Origin, Picks, QueueId, Reason, Reply};
+use smallvec::{SmallVec, smallvec};
 
 use crate::machine::{Answer, Op};
 use crate::{Node, View};
@@ -16,19 +15,22 @@ use crate::{Node, View};
 const FIRST_RETRY: Duration = Duration::from_millis(10);
 const SLOWEST_RETRY: Duration = Duration::from_secs(1);
 
+type Queues = SmallVec<[QueueId; 2]>;
+
 /// A letter that some target has yet to store.
 struct Open {
     letter: Letter,
     obituary: Option<Obituary>,
-    stored_by: Vec<QueueId>,
-    missing_from: Vec<QueueId>,
+    stored_by: Queues,
+    missing_from: Queues,
 }
 
 pub async fn forward(node: &Node, source: QueueId, incarnation: u64, letters: Vec<Letter>) {
-    let open = |letter| Open { letter, obituary: None, stored_by: Vec::new(), missing_from: Vec::new() };
+    let open =
+        |letter| Open { letter, obituary: None, stored_by: Queues::new(), missing_from: Queues::new() };
     let mut open: Vec<_> = letters.into_iter().map(open).collect();
-    let (mut routed, mut wait) = (None, FIRST_RETRY);
-    loop {
+    let (mut routed_by, mut wait) = (None, FIRST_RETRY);
+    while let Some(floor) = open.first().map(|first| first.letter.number) {
         node.routable().await;
         let view = node.view();
         let Some(record) = view.topology.queue_by_id(source) else { return };
@@ -40,69 +42,46 @@ pub async fn forward(node: &Node, source: QueueId, incarnation: u64, letters: Ve
             node.view_changed(&view).await;
             continue;
         }
-        // A target takes all lower numbers for stored. That holds only while letters go the same way
-        // each time, so other routes count as another incarnation: a repeat is better than a loss.
-        let routes = match routed.filter(|(number, _)| *number == view.number) {
-            Some((_, routes)) => routes,
-            None if route(node, &view, record, &mut open) && routed.is_none() => view.revision,
-            None => node.draw(),
-        };
-        routed = Some((view.number, routes));
-        let origin = Origin {
-            source,
-            incarnation: incarnation ^ routes.rotate_left(20),
-            numbers: Vec::new(),
-            after: None,
-        };
-        send(&view, origin, &mut open).await;
-        open.retain(|letter| !letter.missing_from.is_empty());
-        if open.is_empty() {
-            return;
+        if routed_by.replace(view.number) != Some(view.number) {
+            route(node, &view, record, &mut open);
         }
-        tokio::time::sleep(wait).await;
-        wait = SLOWEST_RETRY.min(wait * 2);
+        send(&view, Origin { source, incarnation, floor, numbers: Vec::new(), after: None }, &mut open).await;
+        open.retain(|letter| !letter.missing_from.is_empty());
+        if !open.is_empty() {
+            tokio::time::sleep(wait).await;
+            wait = SLOWEST_RETRY.min(wait * 2);
+        }
     }
 }
 
-/// Returns whether any leader would find the same routes.
-fn route(node: &Node, view: &View, source: &leveret_catalog::Queue, letters: &mut [Open]) -> bool {
-    let (mut route, mut is_repeatable) = (Route::default(), true);
+fn route(node: &Node, view: &View, source: &leveret_catalog::Queue, letters: &mut [Open]) {
     let (topology, target) = (&view.topology, source.settings.dead_letter.as_ref());
+    let mut route = Route::default();
     for open in letters {
         open.obituary = Obituary::write(&open.letter, &source.name, target);
         open.missing_from = match (&open.obituary, target) {
             // A redriven message whose queue has gone since comes back here.
             (Some(Obituary { addressee: Some(name), .. }), _) => {
-                vec![
-                    topology
-                        .queue(&source.vhost, &String::from_utf8_lossy(name))
-                        .map_or(source.id, |queue| queue.id),
-                ]
+                let home = topology.queue(&source.vhost, &String::from_utf8_lossy(name));
+                smallvec![home.map_or(source.id, |queue| queue.id)]
             }
             (Some(obituary), Some(target)) => {
                 let properties = Properties::parse(&obituary.properties).expect("an obituary is well formed");
-                let keys: Vec<_> = obituary.routing_keys.iter().map(Vec::as_slice).collect();
+                let keys: SmallVec<[_; 2]> = obituary.routing_keys.iter().map(Vec::as_slice).collect();
                 let _ =
                     topology.route(&source.vhost, target.exchange.as_bytes(), &keys, &properties, &mut route);
-                is_repeatable &= !route.is_by_chance();
                 let is_onward = |id: &QueueId| {
                     topology.queue_by_id(*id).is_some_and(|queue| !obituary.would_cycle(&queue.name))
                 };
                 route.queues().iter().copied().filter(is_onward).collect()
             }
-            _ => Vec::new(),
+            _ => Queues::new(),
         };
-        // Exclusive queues come and go with no new revision.
-        is_repeatable &= !open
-            .missing_from
-            .iter()
-            .any(|id| topology.queue_by_id(*id).is_some_and(|it| it.exclusive.is_some()));
         open.missing_from.retain(|id| !open.stored_by.contains(id));
         if open.missing_from.is_empty() && open.stored_by.is_empty() {
             node.count_dropped_dead_letters(1);
         }
     }
-    is_repeatable
 }
 
 async fn send(view: &View, origin: Origin, letters: &mut [Open]) {
@@ -114,13 +93,8 @@ async fn send(view: &View, origin: Origin, letters: &mut [Open]) {
     for (queue, indices) in &by_queue {
         let (mut rest, mut after) = (&indices[..], None);
         while !rest.is_empty() {
-            let mut builder = BatchBuilder::default();
-            while let Some(open) =
-                rest.get(builder.count()).filter(|_| !builder.is_full()).map(|index| &letters[*index])
-            {
-                builder.push(&open.message());
-            }
-            let these = rest.split_off(..builder.count()).expect("they were taken from it");
+            let batch = Batch::of_first(rest.iter().map(|index| letters[*index].message()));
+            let these = rest.split_off(..batch.count()).expect("they were taken from it");
             let numbers: Vec<_> = these.iter().map(|index| letters[*index].letter.number).collect();
             let origin = Origin {
                 after: std::mem::replace(&mut after, numbers.last().copied()),
@@ -128,11 +102,7 @@ async fn send(view: &View, origin: Origin, letters: &mut [Open]) {
                 ..origin.clone()
             };
             let enqueue = Op::Queue(Command::Enqueue(Some(Box::new(origin))));
-            sent.push((
-                *queue,
-                these,
-                view.queue(*queue).map(|handle| handle.submit(enqueue, builder.finish())),
-            ));
+            sent.push((*queue, these, view.queue(*queue).map(|handle| handle.submit(enqueue, Some(batch)))));
         }
     }
     for (queue, these, answer) in sent {

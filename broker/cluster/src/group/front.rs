@@ -67,7 +67,13 @@ impl Front {
                 Some(batch) => batch.has_persistent(),
                 None => {
                     !matches!(request.replier, Replier::Nobody)
-                        && matches!(command, Command::Settle { .. } | Command::Purge)
+                        && matches!(
+                            command,
+                            Command::Settle { .. }
+                                | Command::Purge
+                                | Command::Remove(_)
+                                | Command::Redrive(_)
+                        )
                 }
             };
         }

@@ -86,6 +86,11 @@ impl World {
     fn apply(&mut self, step: Step, number: u64) -> crate::Result<()> {
         let Self { map, model, store } = self;
         match step {
+            Step::Insert(key) if number.is_multiple_of(2) && !model.contains_key(&key) => {
+                let (value, before) = (named(store, number), model.range(..key).next_back());
+                assert_eq!(map.insert_after(store, key, value)?, before.map(|(key, _)| *key));
+                model.insert(key, number);
+            }
             Step::Insert(key) => {
                 let value = named(store, number);
                 let old = map.insert(store, key, value)?;

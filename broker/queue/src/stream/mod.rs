@@ -60,11 +60,16 @@ impl Value for Chunk {
     const PAGE_BYTES: usize = 1024;
 }
 
+/// What a stream keeps of a value's hash. Zero stands for no value.
+fn filter_of(hash: u64) -> u32 {
+    (hash as u32).max(1)
+}
+
 impl Chunk {
     fn of(batch: &Batch, arrived: Timestamp) -> Self {
         let mark = |message: crate::Message| Mark {
             cost: credit_cost(&message),
-            filter: message.header_hash(FILTER_HEADER),
+            filter: message.header_hash(FILTER_HEADER).map_or(0, filter_of),
         };
         let all: SmallVec<[Mark; Batch::MAX_MESSAGES]> = batch.iter().map(mark).collect();
         let distinct = all.windows(2).rposition(|pair| pair[0] != pair[1]).map_or(1, |position| position + 2);
@@ -99,17 +104,20 @@ impl Queue {
         origin: Option<&Origin>,
     ) -> Result<()> {
         let Some(origin) = origin else { return self.add_chunk(cx, payload) };
-        let count = payload.batch.count();
-        let stored = (0..count).take_while(|index| self.core.dead_letters.has_stored(origin, *index)).count();
-        if stored == count {
-            return Ok(());
+        let (receipts, mut new) = (&mut self.core.receipts, Picks::default());
+        for index in 0..payload.batch.count() {
+            if !receipts.has_stored(origin, index) {
+                receipts.note_stored(origin, index, cx.now);
+                new.add(index);
+            }
         }
-        self.core.dead_letters.note_stored(origin, count - 1, cx.now);
-        if stored == 0 {
+        if new.is_empty() {
+            return Ok(());
+        } else if new.len() == payload.batch.count() {
             return self.add_chunk(cx, payload);
         }
         // Offsets have no gaps, so the rest becomes a batch of its own.
-        let rest = payload.batch.select(Picks(Picks::all(count).0 >> stored << stored));
+        let rest = payload.batch.select(new);
         let place = cx.store.put(rest.bytes().clone());
         self.add_chunk(cx, Payload { batch: &rest, place: Some(place) })?;
         cx.store.release(place);

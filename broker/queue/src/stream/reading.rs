@@ -1,6 +1,7 @@
 //! A stream's consumers. Settling, whatever the verdict, only makes room for more.
 
-use crate::batch::short_hash;
+use super::filter_of;
+use crate::batch::stable_hash;
 use crate::entry::BatchNumber;
 use crate::feed::{Run, Runs};
 use crate::queue::STEP;
@@ -45,7 +46,7 @@ impl Queue {
         id: ConsumerId,
         reading: &Reading,
     ) -> Result<()> {
-        let mut filters: Vec<_> = reading.filters.iter().map(|value| short_hash(value)).collect();
+        let mut filters: Vec<_> = reading.filters.iter().map(|value| filter_of(stable_hash(value))).collect();
         filters.extend((reading.match_unfiltered && !filters.is_empty()).then_some(0));
         filters.sort_unstable();
         let next = self.seek(store, reading.from)?;

@@ -2,12 +2,15 @@ use super::*;
 use leveret_amqp::FieldValue;
 
 fn origin(numbers: Range<u64>, after: Option<u64>) -> Option<Origin> {
-    Some(Origin { source: QueueId(1), incarnation: 0, numbers: numbers.collect(), after })
+    Some(Origin { source: QueueId(1), incarnation: 0, floor: 0, numbers: numbers.collect(), after })
+}
+
+fn letter(batch: &Batch, reason: Reason) -> Letter {
+    Letter { number: 0, reason, at: Timestamp(7000), encoded: batch.bytes().slice(batch.span(0)) }
 }
 
 fn obituary(batch: &Batch, queue: &str, reason: Reason) -> Obituary {
-    let letter = Letter { number: 0, reason, at: Timestamp(7000), batch: batch.clone(), index: 0 };
-    Obituary::write(&letter, queue, dead_lettering().dead_letter.as_ref()).unwrap()
+    Obituary::write(&letter(batch, reason), queue, dead_lettering().dead_letter.as_ref()).unwrap()
 }
 
 fn republished(obituary: &Obituary, dead_lettered: bool) -> Batch {
@@ -107,6 +110,20 @@ fn a_target_stores_each_dead_letter_once_and_in_order() {
 }
 
 #[test]
+fn after_a_change_of_routes_a_target_stores_just_the_letters_that_it_lacks() {
+    for stream in [None, Some(Retention::default())] {
+        let mut rig = Rig::new(Settings { stream, ..Settings::default() });
+        for (floor, numbers) in
+            [(0, vec![1, 3]), (0, vec![0, 1, 2, 3, 4]), (6, vec![7]), (0, vec![4, 5, 6, 7])]
+        {
+            let batch = batch_of(&Vec::from_iter(numbers.iter().copied().map(plain)));
+            rig.enqueue(&batch, origin(0..0, None).map(|origin| Origin { floor, numbers, ..origin }));
+        }
+        assert_eq!(Vec::from_iter(rig.browse().iter().map(|(number, _)| *number)), [1, 3, 0, 2, 4, 7, 6]);
+    }
+}
+
+#[test]
 fn a_full_target_rejects_dead_letters_from_the_first_that_does_not_fit() {
     let mut rig = Rig::new(Settings {
         max_length_bytes: Some(20),
@@ -156,7 +173,7 @@ fn a_redriven_message_goes_where_it_died_under_its_old_key_whatever_a_client_cla
     let last = after_deaths(&[("work", Reason::Rejected)]);
     for (is_genuine, queue, exchange) in [(true, "work", "x"), (false, "parked", "dead")] {
         let batch = republished(&last, is_genuine);
-        let letter = Letter { number: 0, reason: Reason::Redriven, at: Timestamp(0), batch, index: 0 };
+        let letter = letter(&batch, Reason::Redriven);
         let redriven = Obituary::write(&letter, "parked", None).unwrap();
         assert_eq!(
             (redriven.addressee.as_deref(), redriven.message(&letter).exchange),
@@ -170,7 +187,7 @@ fn a_delayed_message_keeps_its_ttl_and_gains_no_history() {
     let batch = batch_of(&[Draft { delay: Some(5), ttl: Some(1), ..plain(0) }]);
     let released = obituary(&batch, "q", Reason::Delayed);
     assert_eq!(headers(&released), FieldTable::from_iter([("x-delay", -5)]));
-    let letter = Letter { number: 0, reason: Reason::Delayed, at: Timestamp(0), batch, index: 0 };
+    let letter = letter(&batch, Reason::Delayed);
     assert_eq!(
         (released.message(&letter).ttl, released.message(&letter).dead_lettered),
         (Some(ms(1)), false)

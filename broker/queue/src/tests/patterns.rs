@@ -5,6 +5,10 @@ fn retrying(backoff: Backoff) -> Settings {
     Settings { retry: Some(retry), ..dead_lettering() }
 }
 
+fn keyed() -> Settings {
+    Settings { ordering_header: Some("key".into()), ..Settings::default() }
+}
+
 /// How long each of the next `count` deliveries takes to come.
 fn waits(rig: &mut Rig, count: usize) -> Vec<u64> {
     let (start, mut waits) = (rig.now, Vec::new());
@@ -85,8 +89,55 @@ fn delayed_messages_leave_in_order_of_time_and_none_early_or_late() {
 }
 
 #[test]
+fn a_release_reads_its_message_alone_until_compaction_has_moved_it() {
+    let mut rig = Rig::new(Settings { delays: true, ..dead_lettering() });
+    let draft = |number| Draft { delay: Some(10 * (number + 1)), padding: 1000, ..plain(number) };
+    rig.publish(&Vec::from_iter((0..64).map(draft)));
+    for (number, reads) in [(0, 0), (1, 1)] {
+        let before = rig.store.reads();
+        rig.wait(10);
+        assert_eq!((rig.dead(), rig.store.reads() - before), (vec![(number, Reason::Delayed)], reads));
+        rig.apply(Command::Forwarded { below: number + 1 });
+        let segment = rig.store.seal();
+        rig.queue.evacuate(&mut rig.store, &[segment]).unwrap();
+    }
+}
+
+#[test]
+fn keys_whose_hashes_share_32_bits_do_not_hold_each_other_up() {
+    let mut first_with = std::collections::BTreeMap::new();
+    let keys = (0u32..).find_map(|key| {
+        Some([first_with.insert(crate::batch::stable_hash(&key.to_le_bytes()) as u32, key)?, key])
+    });
+    let (mut rig, mut builder) = (Rig::new(keyed()), BatchBuilder::default());
+    for key in keys.unwrap() {
+        let headers = FieldTable::from_iter([("key", &key.to_le_bytes()[..])]).to_bytes();
+        let properties = Properties { headers: TableRef::parse(&headers).ok(), ..Properties::default() };
+        builder.push(&Message { properties: &properties.to_bytes(), body: &[0; 8], ..Message::default() });
+    }
+    rig.enqueue(&builder.finish().unwrap(), None);
+    rig.subscribe(1, 0);
+    assert_eq!(rig.delivered().len(), 2);
+}
+
+#[test]
+fn ids_that_find_no_room_in_memory_still_count() {
+    let deduplication = Some(Deduplication { window: ms(100), max_ids: 1000 });
+    let mut rig = Rig::new(Settings { deduplication, ..Settings::default() });
+    let with_ids = |ids: Range<u8>| Vec::from_iter(ids.map(|id| Draft { id: Some(id), ..plain(0) }));
+    rig.publish(&with_ids(0..40));
+    assert!(rig.queue.id_bytes() >= 40 * 12);
+    rig.queue.fit_ids(&mut rig.store, 100).unwrap();
+    rig.publish(&with_ids(0..60));
+    assert_eq!((rig.queue.counts().ready, rig.queue.id_bytes()), (60, 0));
+    rig.queue.fit_ids(&mut rig.store, 1 << 20).unwrap();
+    rig.publish(&with_ids(50..70));
+    assert!(rig.queue.counts().ready == 70 && rig.queue.id_bytes() > 0);
+}
+
+#[test]
 fn a_hot_key_holds_up_no_other_however_long_its_backlog() {
-    let mut rig = Rig::new(Settings { ordering_header: Some("key".into()), ..Settings::default() });
+    let mut rig = Rig::new(keyed());
     let hot = batch_of(&[Draft { key: Some(1), ..plain(0) }; 64]);
     (0..300).for_each(|_| drop(rig.enqueue(&hot, None)));
     rig.publish(&[Draft { key: Some(2), ..plain(1) }]);
@@ -104,16 +155,7 @@ fn dead_letters_are_never_taken_for_duplicates() {
         rig.publish(&[message, message, Draft { id: Some(2), ..message }]),
         Reply::Rejected(Picks(0b100))
     );
-    let origin = Origin { source: QueueId(1), incarnation: 0, numbers: vec![0], after: None };
+    let origin = Origin { source: QueueId(1), incarnation: 0, floor: 0, numbers: vec![0], after: None };
     rig.enqueue(&batch_of(&[message]), Some(origin));
     assert_eq!(rig.queue.counts().ready, 2);
-}
-
-#[test]
-fn a_replayed_browse_passes_over_bodies_that_the_crash_took() {
-    let mut rig = Rig::new(Settings::default());
-    rig.publish(&[Draft { transient: true, ..plain(0) }]);
-    rig.publish(&[plain(1)]);
-    rig.reopen();
-    assert_eq!(Vec::from_iter(rig.browse().iter().map(|(number, _)| *number)), [1]);
 }

@@ -70,6 +70,7 @@ impl Twins {
                 self.shaken.reopen();
             }
             5 => self.shaken.move_house(),
+            6 => queue.fit_ids(store, dice.pick(&[0, 0, usize::MAX])).unwrap(),
             _ => {}
         }
     }
