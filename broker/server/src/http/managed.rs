@@ -1,12 +1,12 @@
 //! Topology that belongs to an owner.
 
-use leveret_api::{Applied, Claim, Difference, ManagedExchange, ManagedQueue, Refusal, RefusalKind};
-use leveret_catalog::{Asker, Change, Command, Deletion, Effect, ManageExchange, ManageQueue, Name, Outcome};
-use leveret_queue::{Condition, Reply};
+use leveret_api::{Applied, Claim, Difference, ManagedExchange, ManagedQueue};
+use leveret_catalog::{Asker, Command, Deletion, Effect, ManageExchange, ManageQueue, Name, Outcome};
+use leveret_queue::Condition;
 
 use super::answer::{done, json};
 use super::table::value_to_json;
-use super::{Answer, Problem, Request, bindings, exchanges, queues};
+use super::{Answer, Request, bindings, discards, exchanges, queues};
 
 pub async fn put_queue(request: Request) -> Answer {
     let ManagedQueue { claim, kind, durable, mut arguments, accept_discard } = request.body()?;
@@ -16,7 +16,7 @@ pub async fn put_queue(request: Request) -> Answer {
     let command =
         Command::ManageQueue(ManageQueue { owner, queue: declaration.of(vhost.clone(), name.clone()) });
     if !accept_discard {
-        check_nothing_is_discarded(&request, &vhost, &name, &command).await?;
+        discards::forbid(&request, &command).await?;
     }
     let outcome = request.administer(command).await?;
     applied(
@@ -78,34 +78,6 @@ pub fn differences(differences: Vec<leveret_catalog::Difference>) -> Vec<Differe
         declared: difference.declared.as_ref().map(value_to_json).unwrap_or_default(),
     };
     differences.into_iter().map(convert).collect()
-}
-
-/// Tries the command on a copy of the topology, and asks the queue what the settings would cost.
-async fn check_nothing_is_discarded(
-    request: &Request,
-    vhost: &str,
-    name: &str,
-    command: &Command,
-) -> Result<(), Problem> {
-    let topology = &request.view.topology;
-    let Some(queue) = topology.queue(vhost, name).filter(|queue| queue.exclusive.is_none()) else {
-        return Ok(());
-    };
-    let mut changes = Vec::new();
-    topology.catalog().clone().apply(&request.broker.node.complete(command.clone()), &mut changes)?;
-    let settings = changes.into_iter().find_map(|change| match change {
-        Change::QueueConfigured(edited) if edited.settings != queue.settings => Some(edited.settings.clone()),
-        _ => None,
-    });
-    let Some(settings) = settings else { return Ok(()) };
-    match queues::ask(request, queue, leveret_queue::Command::WouldDiscard(Box::new(settings))).await? {
-        Reply::Count(count @ 1..) => {
-            let reason =
-                format!("these settings would discard {count} waiting messages of {}", queue.object());
-            Err(Problem(Refusal { error: RefusalKind::WouldDiscard, reason, messages: Some(count) }))
-        }
-        _ => Ok(()),
-    }
 }
 
 fn names(claim: Claim) -> [Name; 3] {

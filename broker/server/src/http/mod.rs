@@ -11,6 +11,7 @@ mod browse;
 mod connections;
 mod console;
 mod definitions;
+mod discards;
 mod draining;
 mod exchanges;
 pub(crate) mod gate;

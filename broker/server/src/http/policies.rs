@@ -1,10 +1,10 @@
 //! Policies, and with `OPERATOR` operator policies.
 
-use leveret_catalog::{Command, Name, Policy};
+use leveret_catalog::{Command, Name, Outcome, Policy};
 use serde_json::{Value, json};
 
 use super::answer::{done, stored};
-use super::{Answer, Problem, Request, listing, table};
+use super::{Answer, Problem, Request, discards, listing, table};
 
 pub fn command(
     policy: leveret_api::Policy,
@@ -40,13 +40,21 @@ pub async fn show<const OPERATOR: bool>(request: Request) -> Answer {
 
 pub async fn put<const OPERATOR: bool>(request: Request) -> Answer {
     let command = command(request.body()?, request.path("vhost"), request.path("name"), OPERATOR)?;
-    stored(request.administer(command).await?)
+    stored(change(&request, command).await?)
 }
 
 pub async fn delete<const OPERATOR: bool>(request: Request) -> Answer {
     let Policy { vhost, name, .. } = find(&request, OPERATOR)?.clone();
-    request.administer(Command::DeletePolicy { vhost, name, operator: OPERATOR }).await?;
+    change(&request, Command::DeletePolicy { vhost, name, operator: OPERATOR }).await?;
     done()
+}
+
+/// A deletion can cost messages too, since a stricter policy may then apply.
+async fn change(request: &Request, command: Command) -> Result<Outcome, Problem> {
+    if request.flag("keep_messages")? {
+        discards::forbid(request, &command).await?;
+    }
+    request.administer(command).await
 }
 
 fn find(request: &Request, operator: bool) -> Result<&Policy, Problem> {

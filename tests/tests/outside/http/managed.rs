@@ -86,6 +86,25 @@ fn a_client_that_names_no_type_can_declare_a_managed_quorum_queue() {
 }
 
 #[test]
+fn a_policy_that_would_discard_messages_is_refused_on_request_and_so_is_uncovering_one() {
+    let broker = Broker::start();
+    let (client, api) = (broker.client(), broker.api());
+    let queues = [(); 2].map(|()| client.queue(json!({})));
+    queues.iter().for_each(|queue| client.send(queue, &["a", "b", "c"]));
+    let limit =
+        |length, priority| json!({"pattern": "", "priority": priority, "definition": {"max-length": length}});
+    let path = |name| format!("/api/policies/%2F/{name}?keep_messages=true");
+    let (status, refusal) = api.put(&path("tight"), &limit(1, 0));
+    assert_eq!((status, &refusal["error"], &refusal["messages"]), (409, &json!("would_discard"), &json!(4)));
+    api.set(&path("loose"), limit(3, 1));
+    api.set(&path("tight"), limit(1, 0));
+    assert_eq!(api.delete(&path("loose")).1["messages"], 4);
+    assert_eq!(client.drain(&queues[0]), ["a", "b", "c"]);
+    assert_eq!(api.delete("/api/policies/%2F/loose").0, 204);
+    assert_eq!(client.drain(&queues[1]), ["c"]);
+}
+
+#[test]
 fn settings_that_would_discard_messages_wait_for_consent() {
     on_each_leveret_queue_type(|broker, endpoint| {
         let (client, api) = (endpoint.client(), broker.api());
