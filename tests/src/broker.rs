@@ -18,6 +18,7 @@ const LOG_LINES_SHOWN: usize = 25;
 pub struct Broker {
     /// Flags beyond the folder and the three ports. They apply from the next start.
     pub flags: Vec<String>,
+    pub variables: Vec<(&'static str, &'static str)>,
     pub data_dir: PathBuf,
     folder: TempDir,
     process: Option<Child>,
@@ -35,7 +36,13 @@ impl Broker {
     pub fn stopped() -> Self {
         // The system's temporary folder may be in memory, where fsync does nothing.
         let folder = tempfile::Builder::new().prefix("broker-").tempdir_in(build_folder()).unwrap();
-        Self { flags: Vec::new(), data_dir: folder.path().join("data"), folder, process: None }
+        Self {
+            flags: Vec::new(),
+            variables: Vec::new(),
+            data_dir: folder.path().join("data"),
+            folder,
+            process: None,
+        }
     }
 
     /// Gives a flag a value, in place of any that it had.
@@ -48,17 +55,27 @@ impl Broker {
     /// Starts the process, on new ports, and does not wait for it.
     pub fn spawn(&mut self) {
         assert!(self.process.is_none(), "the broker is running already");
-        let program = build_folder().join("leveret-broker");
-        assert!(program.exists(), "{} is missing: run `cargo build --bin leveret-broker`", program.display());
-        let mut command = Command::new(program);
-        command
-            .env_clear()
-            .env("NO_COLOR", "1")
-            .envs(env::var("RUST_BACKTRACE").map(|on| ("RUST_BACKTRACE", on)));
-        command.arg("--data-dir").arg(&self.data_dir).args(&self.flags);
+        let mut command = self.command();
+        command.args(&self.flags);
         command.args(["amqp", "http", "metrics"].map(|protocol| format!("--{protocol}-listen=127.0.0.1:0")));
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(self.path("log")).unwrap());
         self.process = Some(command.spawn().unwrap());
+    }
+
+    /// Runs a subcommand on the folder. Returns whether it succeeded, and all that it printed.
+    pub fn offline(&self, arguments: &[&str]) -> (bool, String) {
+        let output = self.command().args(arguments).output().unwrap();
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    }
+
+    fn command(&self) -> Command {
+        let program = build_folder().join("leveret-broker");
+        assert!(program.exists(), "{} is missing: run `cargo build --bin leveret-broker`", program.display());
+        let mut command = Command::new(program);
+        command.env_clear().env("NO_COLOR", "1").envs(self.variables.clone());
+        command.envs(env::var("RUST_BACKTRACE").map(|on| ("RUST_BACKTRACE", on)));
+        command.arg("--data-dir").arg(&self.data_dir);
+        command
     }
 
     #[track_caller]

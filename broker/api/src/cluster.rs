@@ -9,7 +9,7 @@ pub struct ClusterInfo {
     pub id: String,
     /// The node that answered.
     pub node: String,
-    /// The version of that node's disk and peer formats.
+    /// The version of the formats that all nodes write and speak.
     pub format_version: u32,
     pub members: Vec<Member>,
 }
@@ -34,6 +34,7 @@ pub struct Member {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MemberReport {
     pub version: String,
+    /// The highest that it knows.
     pub format_version: u32,
     pub ready: bool,
     /// The data that it holds, without the space kept for reuse.
@@ -43,4 +44,10 @@ pub struct MemberReport {
     pub disk_limit_bytes: u64,
     pub disk_alarm: bool,
     pub memory_alarm: bool,
+}
+
+/// The body of `PUT /api/leveret/format-version`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct FormatVersion {
+    pub version: u32,
 }

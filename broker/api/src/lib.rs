@@ -16,7 +16,7 @@ mod watch;
 
 #[cfg(feature = "client")]
 pub use client::{Client, Error, Method};
-pub use cluster::{ClusterInfo, Member, MemberReport};
+pub use cluster::{ClusterInfo, FormatVersion, Member, MemberReport};
 pub use consumers::{Consumer, ConsumerQuery, Pause, Resume};
 pub use managed::{
     Applied, Arguments, Binding, Claim, Deletion, DestinationType, Difference, ManagedExchange, ManagedQueue,

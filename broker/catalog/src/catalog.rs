@@ -37,6 +37,10 @@ impl Catalog {
         self.store.queue(vhost, name)
     }
 
+    pub fn queue_by_id(&self, id: QueueId) -> Option<&Arc<Queue>> {
+        self.store.queues.get(&id)
+    }
+
     pub fn queues(&self) -> impl Iterator<Item = &Arc<Queue>> {
         self.store.queues.values()
     }

@@ -122,7 +122,7 @@ impl Topology {
     }
 
     pub fn queue_by_id(&self, id: QueueId) -> Option<&Arc<Queue>> {
-        self.catalog.store.queues.get(&id).or_else(|| self.exclusive.store.queues.get(&id))
+        self.catalog.queue_by_id(id).or_else(|| self.exclusive.store.queues.get(&id))
     }
 
     pub fn exclusive_queues(&self, connection: ConnectionId) -> impl Iterator<Item = &Arc<Queue>> {

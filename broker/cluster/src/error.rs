@@ -22,12 +22,33 @@ pub enum Failure {
     )]
     Undecodable(#[from] postcard::Error),
     #[error(
-        "another node has taken this one's name and place in the cluster. This folder may hold the only \
-         copy of classic queues: move it away, and the node joins afresh"
+        "another node has taken this one's name, or the cluster has gone on without it. This folder may hold the only \
+         copy of some queues: run `leveret-broker rejoin` to bring those back, or move it away to join afresh"
     )]
     Replaced,
     #[error("this node was retired while it was away: start it again, and it joins as a new node")]
     Retired,
+    #[error(
+        "the cluster's format has been raised to {0}, and this release knows none above {newest}: run a newer release",
+        newest = crate::newest_format()
+    )]
+    Format(u32),
+    #[error("this folder holds no cluster's catalog")]
+    NoRegistry,
+    #[error("{object}: {cause}")]
+    Within { object: String, cause: Box<Failure> },
+}
+
+impl Failure {
+    /// Whether what was read is not what was written. The disk may be sound otherwise.
+    pub(crate) fn is_damage(&self) -> bool {
+        use leveret_log::Error::{Damaged, Missing};
+        matches!(
+            self,
+            Self::Log(Damaged { .. } | Missing { .. })
+                | Self::Pages(leveret_pages::Error::Log(Damaged { .. } | Missing { .. }))
+        )
+    }
 }
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;

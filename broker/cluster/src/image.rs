@@ -7,6 +7,7 @@ use crate::consensus::Journal;
 use crate::error::Result;
 use crate::group::Solo;
 use crate::machine::{Machine, State};
+use crate::seat::Seat;
 use crate::store::{Store, encode};
 
 /// Generic only so that it can be written from references.
@@ -36,6 +37,12 @@ pub fn save(
     half_copied.iter_mut().for_each(|machine| machine.flush(store));
     let image = Image { state, order, pinned: store.pinned(), half_copied };
     store.log.snapshot(encode(&image).into())
+}
+
+/// Replaces a replica by a marker. The node then asks for another seat, and is refilled.
+pub fn save_lost(store: &mut Store) -> Position {
+    store.forget_all();
+    save(store, &mut State::default(), Order::Raft(&Journal::lost(Seat::default())), None)
 }
 
 pub fn load(store: &mut Store, bytes: &[u8]) -> Result<(State, Order<Journal>)> {

@@ -8,18 +8,23 @@
 
 mod consensus;
 mod error;
+mod format;
 mod group;
 mod image;
 mod link;
 mod machine;
 mod node;
 mod registry;
+mod seat;
 #[cfg(test)]
 mod simulation;
 mod store;
+mod survival;
 
 pub use error::{Error, Failure};
+pub use format::newest_format;
 pub use group::{Event, Mailbox, QueueHandle, QueueStatus, ReplicaStatus, ReplyTo};
 pub use link::{Dialer, Peers, Stream};
 pub use node::{Member, Node, Options, Service, View};
 pub use registry::{ClusterId, Departure, Profile};
+pub use survival::{Survival, rejoin, survive_alone};

@@ -34,6 +34,11 @@ impl Store {
         places.iter().map(|place| Ok(Batch::from_bytes(self.log.read(*place)?))).collect()
     }
 
+    pub fn forget_all(&mut self) {
+        self.pins = None;
+        self.log.release_all();
+    }
+
     pub fn pin(&mut self) {
         self.pins.get_or_insert_default();
     }

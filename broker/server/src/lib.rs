@@ -12,6 +12,7 @@ mod metrics;
 pub mod options;
 mod peers;
 mod storage;
+pub mod survival;
 mod tls;
 
 pub use broker::Broker;

@@ -4,8 +4,8 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::Parser;
-use leveret_broker::life;
-use leveret_broker::options::{LogFormat, Options};
+use leveret_broker::options::{LogFormat, Options, Task};
+use leveret_broker::{life, survival};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing_subscriber::EnvFilter;
 
@@ -32,11 +32,11 @@ fn main() -> ExitCode {
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
-    let ended = runtime().map_err(anyhow::Error::from).and_then(|runtime| {
-        let ended = runtime.block_on(life::run(options));
-        runtime.shutdown_background();
-        ended
-    });
+    let ended = match options.task {
+        None => serve(options),
+        Some(Task::Survive { yes }) => survival::survive(&options.data_dir, yes),
+        Some(Task::Rejoin) => survival::rejoin(&options.data_dir),
+    };
     ended.map_or_else(
         |error| {
             tracing::error!("{error:#}");
@@ -44,6 +44,13 @@ fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+fn serve(options: Options) -> anyhow::Result<()> {
+    let runtime = runtime()?;
+    let ended = runtime.block_on(life::run(options));
+    runtime.shutdown_background();
+    ended
 }
 
 /// One core is left to the log's writer. A worker that competes with it adds wake-ups, and delays each fsync.

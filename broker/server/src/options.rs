@@ -9,8 +9,16 @@ use crate::{amqp, tls};
 #[derive(Parser)]
 #[command(name = "leveret-broker", version)]
 pub struct Options {
+    #[command(subcommand)]
+    pub task: Option<Task>,
     /// Where messages and topology are kept. Made if missing, and locked against a second process
-    #[arg(long, env = "LEVERET_DATA_DIR", default_value = "leveret-data", value_name = "FOLDER")]
+    #[arg(
+        long,
+        env = "LEVERET_DATA_DIR",
+        default_value = "leveret-data",
+        global = true,
+        value_name = "FOLDER"
+    )]
     pub data_dir: PathBuf,
     #[arg(long, env = "LEVERET_AMQP_LISTEN", default_value = "127.0.0.1:5672", value_name = "ADDRESS")]
     pub amqp_listen: SocketAddr,
@@ -42,6 +50,19 @@ pub struct Options {
     pub tls: tls::TlsOptions,
     #[command(flatten, next_help_heading = "Limits")]
     pub limits: amqp::Limits,
+}
+
+/// Work on the folder of a stopped node.
+#[derive(clap::Subcommand, Clone, Copy)]
+pub enum Task {
+    /// Go on alone, after a majority of the nodes is lost for good. Says what may be missing
+    Survive {
+        /// Do it. Without this, nothing is changed
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Join a cluster that has given this node up, and bring back the queues that no other node has
+    Rejoin,
 }
 
 #[derive(clap::Args, Clone)]

@@ -115,6 +115,11 @@ impl Client {
         self.post(&["leveret", "nodes", node, "retire"], &json!({})).await
     }
 
+    /// Refused unless every member knows that version. Releases that do not can no longer run.
+    pub async fn raise_format_version(&self, version: u32) -> Result<(), Error> {
+        self.put(&["leveret", "format-version"], &crate::FormatVersion { version }).await.map(drop)
+    }
+
     /// None if the node may stop now, or else the reason why not.
     pub async fn objection_to_stopping(&self, node: &str) -> Result<Option<String>, Error> {
         match send(self.request(Method::GET, &["leveret", "nodes", node, "may-stop"])?).await {

@@ -11,11 +11,12 @@ use raft::eraftpb::{Message, MessageType};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::journal::snapshot_stub;
+use super::stubs::snapshot_stub;
 use super::{Consensus, Journal, Membership, Write};
 use crate::error::Result;
 use crate::group::{Packet, Turn};
 use crate::machine::{Machine, Piece, Sessions, State};
+use crate::seat::Seat;
 use crate::store::Store;
 
 /// A shipment takes no further piece once it is this large. A piece has at most about 1 MiB.
@@ -25,6 +26,8 @@ const WAIT_FOR_ROOM: Duration = Duration::from_millis(20);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Shipment {
+    from: Seat,
+    to: Seat,
     copy: u64,
     number: u64,
     pieces: Vec<Piece>,
@@ -53,7 +56,7 @@ struct Outgoing {
 }
 
 struct Incoming {
-    from: NodeId,
+    from: Seat,
     copy: u64,
     received: u64,
     machine: Machine,
@@ -62,7 +65,7 @@ struct Incoming {
 
 #[derive(Default)]
 pub struct Copies {
-    outgoing: BTreeMap<NodeId, Box<Outgoing>>,
+    outgoing: BTreeMap<Seat, Box<Outgoing>>,
     incoming: Option<Box<Incoming>>,
     is_incoming_cut: bool,
 }
@@ -73,13 +76,13 @@ impl Copies {
     }
 
     /// The entry after which a replica that is being filled will need the journal.
-    pub fn index_for(&self, node: NodeId) -> Option<u64> {
-        self.outgoing.get(&node).map(|outgoing| outgoing.index)
+    pub fn index_for(&self, seat: Seat) -> Option<u64> {
+        self.outgoing.get(&seat).map(|outgoing| outgoing.index)
     }
 
-    pub fn forget(&mut self, node: NodeId) {
-        self.outgoing.remove(&node);
-        self.is_incoming_cut |= self.incoming.as_ref().is_some_and(|incoming| incoming.from == node);
+    pub fn forget(&mut self, is_gone: impl Fn(Seat) -> bool) {
+        self.outgoing.retain(|seat, _| !is_gone(*seat));
+        self.is_incoming_cut |= self.incoming.as_ref().is_some_and(|incoming| is_gone(incoming.from));
     }
 
     pub fn abandon(&mut self, store: &mut Store) -> Result<()> {
@@ -100,7 +103,7 @@ impl Consensus {
         turn: &Turn,
         store: &mut Store,
         state: &mut State,
-        to: NodeId,
+        to: Seat,
     ) -> Result<()> {
         let frozen = state.machine.freeze(store)?;
         store.pin();
@@ -126,7 +129,7 @@ impl Consensus {
     }
 
     pub(super) fn ship(&mut self, turn: &mut Turn, store: &mut Store) -> Result<()> {
-        let sender = self.copies.incoming.as_ref().map(|incoming| incoming.from);
+        let sender = self.copies.incoming.as_ref().map(|incoming| incoming.from.node());
         if self.copies.is_incoming_cut
             || sender.is_some() && self.leader().is_some_and(|leader| Some(leader) != sender)
         {
@@ -134,13 +137,13 @@ impl Consensus {
         }
         for (to, mut outgoing) in mem::take(&mut self.copies.outgoing) {
             let is_overdue = outgoing.awaited_since.is_some_and(|since| since + PATIENCE <= turn.now);
-            if is_overdue || !self.is_leader() || !turn.reaches(to) {
+            if is_overdue || !self.is_leader() || !turn.reaches_seat(to) {
                 self.raft.report_snapshot(to.0, SnapshotStatus::Failure);
                 continue;
             }
-            if outgoing.awaited_since.is_none() && turn.node.links.is_idle(to) {
-                let shipment = outgoing.next_shipment(store)?;
-                turn.send(to, Packet::Shipment(Box::new(shipment)));
+            if outgoing.awaited_since.is_none() && turn.node.links.is_idle(to.node()) {
+                let shipment = outgoing.next_shipment(store, self.seat(), to)?;
+                turn.send(to.node(), Packet::Shipment(Box::new(shipment)));
                 outgoing.awaited_since = Some(turn.now);
             }
             turn.wake_at(outgoing.awaited_since.map_or(turn.now + WAIT_FOR_ROOM, |since| since + PATIENCE));
@@ -153,8 +156,8 @@ impl Consensus {
     }
 
     pub fn shipment_taken(&mut self, by: NodeId, copy: u64, is_kept: bool) {
-        let Some(outgoing) = self.copies.outgoing.get_mut(&by).filter(|outgoing| outgoing.copy == copy)
-        else {
+        let mut all = self.copies.outgoing.iter_mut();
+        let Some((&by, outgoing)) = all.find(|(seat, it)| (seat.node(), it.copy) == (by, copy)) else {
             return;
         };
         outgoing.awaited_since = None;
@@ -172,9 +175,12 @@ impl Consensus {
         turn: &mut Turn,
         store: &mut Store,
         state: &mut State,
-        from: NodeId,
-        Shipment { copy, number, pieces, end }: Shipment,
+        Shipment { from, to, copy, number, pieces, end }: Shipment,
     ) -> Result<()> {
+        if !self.is_addressee(to) {
+            turn.send(from.node(), Packet::Taken { copy, is_kept: false });
+            return Ok(());
+        }
         if number == 0 {
             self.copies.drop_incoming(store)?;
             let incoming = Incoming { from, copy, received: 0, machine: Machine::default(), end: None };
@@ -184,14 +190,14 @@ impl Consensus {
             (incoming.from, incoming.copy, incoming.received) == (from, copy, number)
         };
         let Some(incoming) = self.copies.incoming.as_mut().filter(is_next) else {
-            turn.send(from, Packet::Taken { copy, is_kept: false });
+            turn.send(from.node(), Packet::Taken { copy, is_kept: false });
             return Ok(());
         };
         incoming.received += 1;
         pieces.into_iter().try_for_each(|piece| incoming.machine.import(store, piece))?;
         incoming.machine.queue().into_iter().for_each(|queue| queue.trim_indexes(store, false));
         if let Some(end) = end {
-            let (from, to, term) = (from.0, turn.node.id.0, end.leader_term);
+            let (from, to, term) = (from.0, to.0, end.leader_term);
             let mut message =
                 Message { msg_type: MessageType::MsgSnapshot, from, to, term, ..Message::default() };
             message.set_snapshot(snapshot_stub(end.index, end.term, &end.membership));
@@ -202,7 +208,7 @@ impl Consensus {
             self.copies.drop_incoming(store)?;
         }
         self.written = self.journal().write_standing(store);
-        let packets = vec![(from, Packet::Taken { copy, is_kept: true })];
+        let packets = vec![(from.node(), Packet::Taken { copy, is_kept: true })];
         self.writes.push_back(Write { position: self.written, ready: None, packets });
         Ok(())
     }
@@ -212,7 +218,7 @@ impl Consensus {
         let End { index, term, membership, sessions, .. } = incoming.end.expect("the copy is finished");
         mem::replace(state, State { machine: incoming.machine, sessions }).machine.discard(store)?;
         let journal = self.raft.mut_store();
-        let old = mem::replace(journal, Journal::starting_at(index, term, membership));
+        let old = mem::replace(journal, Journal::starting_at(journal.seat, index, term, membership));
         (journal.term, journal.vote) = (old.term, old.vote);
         old.discard(store)?;
         self.written = self.save(store, state);
@@ -221,13 +227,20 @@ impl Consensus {
 }
 
 impl Outgoing {
-    fn next_shipment(&mut self, store: &mut Store) -> Result<Shipment> {
+    fn next_shipment(&mut self, store: &mut Store, from: Seat, to: Seat) -> Result<Shipment> {
         let (mut pieces, mut bytes, mut is_last) = (Vec::new(), 0, false);
         while !is_last && bytes < SHIPMENT_BYTES {
             is_last = self.frozen.export(store, &mut self.progress, &mut pieces)?;
             bytes += postcard::serialize_with_flavor(&pieces.last(), postcard::ser_flavors::Size::default())?;
         }
         self.shipped += 1;
-        Ok(Shipment { copy: self.copy, number: self.shipped - 1, pieces, end: self.end.take_if(|_| is_last) })
+        Ok(Shipment {
+            from,
+            to,
+            copy: self.copy,
+            number: self.shipped - 1,
+            pieces,
+            end: self.end.take_if(|_| is_last),
+        })
     }
 }

@@ -51,10 +51,12 @@ impl Consensus {
 
     /// Messages to and from the peer may have been lost: its link changed, or its replica has just started.
     pub fn peer_restarted(&mut self, peer: NodeId) {
-        self.copies.forget(peer);
+        self.copies.forget(|seat| seat.node() == peer);
         if self.is_leader() {
-            self.raft.report_snapshot(peer.0, raft::SnapshotStatus::Failure);
-            self.raft.report_unreachable(peer.0);
+            for seat in self.journal().membership.seats().filter(|it| it.node() == peer).collect::<Vec<_>>() {
+                self.raft.report_snapshot(seat.0, raft::SnapshotStatus::Failure);
+                self.raft.report_unreachable(seat.0);
+            }
             self.raft.ping();
         } else if self.leader() == Some(peer) {
             self.drop_leader();
@@ -90,7 +92,7 @@ impl Consensus {
             self.election.has_known_leader = true;
             return;
         }
-        if !self.can_stand(turn) || !self.journal().membership.has_quorum(|node| turn.reaches(node)) {
+        if !self.can_stand(turn) || !self.journal().membership.has_quorum(|seat| turn.reaches_seat(seat)) {
             return;
         }
         if self.stand_at(turn) <= turn.now {
@@ -110,7 +112,8 @@ impl Consensus {
                 let shortest = FIRST_RETRY * (1 << doublings.min(MAX_DOUBLINGS));
                 return turn.now + turn.node.jitter(shortest);
             }
-            let rivals = turn.charter.holders().filter(|node| voters.contains(node) && turn.reaches(*node));
+            let votes = |node: &NodeId| voters.contains(&turn.charter.seats.of(*node));
+            let rivals = turn.charter.holders().filter(|node| votes(node) && turn.reaches(*node));
             let rank = rivals.take_while(|node| *node != turn.node.id).count() as u32;
             let grace = if election.has_known_leader || rank == 0 { Duration::ZERO } else { GRACE };
             turn.now + grace + STAGGER * rank

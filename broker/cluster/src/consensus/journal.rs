@@ -1,18 +1,18 @@
-//! A replica's Raft log and votes. The `raft` crate sees only each entry's index, term and type: what an
-//! entry holds stays here, in formats of our own, and its messages are written once for log and queue.
+//! A replica's Raft log and votes, in formats of our own. An entry's messages are written once, for
+//! log and queue.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use leveret_log::{Place, Position, SegmentId};
 use leveret_pages::{PagedMap, Store as _, Value};
-use leveret_queue::{Batch, NodeId, Timestamp};
-use raft::{GetEntriesContext, RaftState, StorageError, eraftpb};
+use leveret_queue::{Batch, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::membership::{Change, Membership};
 use crate::error::Result;
-use crate::machine::Bundle;
+use crate::machine::{Bundle, State};
+use crate::seat::Seat;
 use crate::store::{Store, encode};
 
 /// What an entry is taken to weigh without its messages.
@@ -62,6 +62,9 @@ impl Value for Part {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Journal {
+    pub seat: Seat,
+    /// What it held in this seat is gone, so it takes no part until it has another.
+    pub is_lost: bool,
     pub term: u64,
     pub vote: u64,
     pub commit: u64,
@@ -75,16 +78,42 @@ pub struct Journal {
     /// Where each term starts.
     terms: Vec<(u64, u64)>,
     /// The entries that change the membership.
-    changes: Vec<u64>,
+    pub(super) changes: Vec<u64>,
     paged: PagedMap<(u64, u32), Part>,
     recent: VecDeque<Kept>,
 }
 
 impl Journal {
+    pub fn blank(seat: Seat) -> Self {
+        Self { seat, ..Self::default() }
+    }
+
+    pub fn lost(seat: Seat) -> Self {
+        Self { is_lost: true, ..Self::blank(seat) }
+    }
+
+    /// Committed or not: a lost leader may have confirmed any of them.
+    pub fn apply_all(&mut self, store: &mut Store, state: &mut State) -> Result<()> {
+        for index in self.applied + 1..=self.last {
+            let Kept { entry, places, batches } = self.load(store, index, true)?;
+            state.apply(store, entry.time, &entry.bundles, &batches, &places)?;
+        }
+        self.applied = self.last;
+        Ok(())
+    }
+
+    /// The journal of a group in which `seat` is alone, and goes on from all that this one holds.
+    pub fn go_alone(mut self, store: &mut Store, state: &mut State, seat: Seat) -> Result<Self> {
+        self.apply_all(store, state)?;
+        let alone = Self::starting_at(seat, self.last + 1, self.term + 1, Membership::of(vec![seat]));
+        self.discard(store).map(|()| alone)
+    }
+
     /// The journal of a state that stands at `index`. A replica without that state must be sent it.
-    pub fn starting_at(index: u64, term: u64, membership: Membership) -> Self {
+    pub fn starting_at(seat: Seat, index: u64, term: u64, membership: Membership) -> Self {
         let terms = vec![(index, term)];
         Self {
+            seat,
             term,
             commit: index,
             applied: index,
@@ -146,6 +175,11 @@ impl Journal {
 
     fn first_recent(&self) -> u64 {
         self.last + 1 - self.recent.len() as u64
+    }
+
+    /// `None` for an entry that is paged out.
+    pub(super) fn weight_at(&self, index: u64) -> Option<u64> {
+        index.checked_sub(self.first_recent()).map(|offset| self.recent[offset as usize].weight_bytes())
     }
 
     /// The entry with its messages. With `forget`, they leave memory.
@@ -261,78 +295,4 @@ impl Kept {
     fn weight_bytes(&self) -> u64 {
         ENTRY_BYTES + self.places.iter().map(|place| u64::from(place.len)).sum::<u64>()
     }
-}
-
-impl raft::Storage for Journal {
-    fn initial_state(&self) -> raft::Result<RaftState> {
-        let Self { term, vote, commit, .. } = *self;
-        Ok(RaftState::new(
-            eraftpb::HardState { term, vote, commit, ..Default::default() },
-            self.membership.to_raft(),
-        ))
-    }
-
-    fn entries(
-        &self,
-        low: u64,
-        high: u64,
-        max_size: impl Into<Option<u64>>,
-        _: GetEntriesContext,
-    ) -> raft::Result<Vec<eraftpb::Entry>> {
-        if low <= self.base {
-            return Err(StorageError::Compacted.into());
-        }
-        let limit = max_size.into().unwrap_or(u64::MAX);
-        let mut bytes = 0;
-        let fits = |index: &u64| {
-            let has_room = bytes < limit;
-            // The weight of a paged entry is not at hand, so it goes alone.
-            let offset = index.checked_sub(self.first_recent());
-            bytes +=
-                offset.map_or(super::MESSAGE_BYTES, |offset| self.recent[offset as usize].weight_bytes());
-            has_room
-        };
-        let term = |index| self.term_at(index).expect("raft asks for entries that exist");
-        Ok((low..high)
-            .take_while(fits)
-            .map(|index| stub(index, term(index), self.changes.contains(&index)))
-            .collect())
-    }
-
-    fn term(&self, index: u64) -> raft::Result<u64> {
-        let missing = if index < self.base { StorageError::Compacted } else { StorageError::Unavailable };
-        self.term_at(index).ok_or(missing.into())
-    }
-
-    fn first_index(&self) -> raft::Result<u64> {
-        Ok(self.base + 1)
-    }
-
-    fn last_index(&self) -> raft::Result<u64> {
-        Ok(self.last)
-    }
-
-    /// Only says that a copy is due. The state goes beside Raft, in pieces.
-    fn snapshot(&self, _: u64, _: u64) -> raft::Result<eraftpb::Snapshot> {
-        let term = self.term_at(self.applied).expect("only applied entries are compacted");
-        Ok(snapshot_stub(self.applied, term, &self.membership))
-    }
-}
-
-pub fn stub(index: u64, term: u64, is_change: bool) -> eraftpb::Entry {
-    use eraftpb::EntryType::{EntryConfChange, EntryNormal};
-    let entry_type = if is_change { EntryConfChange } else { EntryNormal };
-    eraftpb::Entry { entry_type, term, index, ..Default::default() }
-}
-
-pub fn snapshot_stub(index: u64, term: u64, membership: &Membership) -> eraftpb::Snapshot {
-    let mut snapshot = eraftpb::Snapshot::default();
-    let metadata = snapshot.mut_metadata();
-    (metadata.index, metadata.term) = (index, term);
-    metadata.set_conf_state(membership.to_raft());
-    snapshot
-}
-
-pub fn node(id: u64) -> Option<NodeId> {
-    (id != raft::INVALID_ID).then_some(NodeId(id))
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use leveret_queue::NodeId;
 use raft::Progress;
 use tokio::time::Instant;
 
 use super::Consensus;
-use crate::group::{ReplicaStatus, Turn};
+use crate::group::{Charter, ReplicaStatus, Turn};
 use crate::machine::State;
+use crate::seat::Seat;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long the preferred replica must have been in reach to get the lead back, and between attempts.
@@ -32,18 +32,18 @@ pub struct Leadership {
 }
 
 impl Consensus {
-    fn followers(&self) -> impl Iterator<Item = (NodeId, &Progress)> {
+    fn followers(&self) -> impl Iterator<Item = (Seat, &Progress)> {
         let raft = &self.raft.raft;
-        raft.prs().iter().filter(|(id, _)| **id != raft.id).map(|(id, progress)| (NodeId(*id), progress))
+        raft.prs().iter().filter(|(id, _)| **id != raft.id).map(|(id, progress)| (Seat(*id), progress))
     }
 
-    pub(super) fn is_caught_up(&self, turn: &Turn, node: NodeId) -> bool {
+    pub(super) fn is_caught_up(&self, turn: &Turn, seat: Seat) -> bool {
         let raft = &self.raft.raft;
         let is_close = |progress: &Progress| {
             progress.matched >= self.journal().base
                 && progress.matched + CAUGHT_UP_ENTRIES >= raft.raft_log.committed
         };
-        turn.reaches(node) && raft.prs().get(node.0).is_some_and(is_close)
+        turn.reaches_seat(seat) && raft.prs().get(seat.0).is_some_and(is_close)
     }
 
     pub(super) fn lead(&mut self, turn: &mut Turn) {
@@ -53,7 +53,7 @@ impl Consensus {
         if self.leadership.tick_at.take_if(|at| *at <= turn.now).is_some() {
             // A live link counts as an answer, so that a slow disk elsewhere deposes no one.
             for (id, progress) in self.raft.raft.mut_prs().iter_mut() {
-                progress.recent_active = turn.reaches(NodeId(*id));
+                progress.recent_active = turn.reaches_seat(Seat(*id));
             }
             self.leadership.told_floor = self.floor;
             self.raft.tick();
@@ -74,11 +74,11 @@ impl Consensus {
             return;
         }
         let voters = &self.journal().membership.voters;
-        let is_fit = |node: &NodeId| {
-            *node != me
-                && voters.contains(node)
-                && self.is_caught_up(turn, *node)
-                && !turn.node.links.is_stopping(*node)
+        let is_fit = |seat: &Seat| {
+            seat.node() != me
+                && voters.contains(seat)
+                && self.is_caught_up(turn, *seat)
+                && !turn.node.links.is_stopping(seat.node())
         };
         // A hand-over that fails holds proposals back for a second, so the next must not follow at once.
         let tried_at = self.leadership.handed_over.filter(|(term, _)| *term == self.term()).map(|(_, at)| at);
@@ -89,11 +89,12 @@ impl Consensus {
         if let Some(due) = due.filter(|due| *due > turn.now) {
             return turn.wake_at(due);
         }
-        let lag = |node: &NodeId| {
-            self.raft.raft.prs().get(node.0).map(|progress| self.last_index() - progress.matched)
+        let lag = |seat: &Seat| {
+            self.raft.raft.prs().get(seat.0).map(|progress| self.last_index() - progress.matched)
         };
-        let fit = turn.charter.wanted.iter().copied().filter(is_fit);
-        if let Some(successor) = fit.filter(|node| must_go || Some(*node) == preferred).min_by_key(lag) {
+        let fit = turn.charter.wanted_seats().filter(is_fit);
+        if let Some(successor) = fit.filter(|seat| must_go || Some(seat.node()) == preferred).min_by_key(lag)
+        {
             self.leadership.handed_over = Some((self.term(), turn.now));
             self.raft.transfer_leader(successor.0);
         }
@@ -104,10 +105,10 @@ impl Consensus {
             return;
         }
         let journal = self.journal();
-        let needs = self.followers().filter_map(|(node, progress)| {
-            let allowance = if turn.reaches(node) { KEPT_FOR_SLOW_BYTES } else { KEPT_FOR_ABSENT_BYTES };
+        let needs = self.followers().filter_map(|(seat, progress)| {
+            let allowance = if turn.reaches_seat(seat) { KEPT_FOR_SLOW_BYTES } else { KEPT_FOR_ABSENT_BYTES };
             let is_worthwhile = journal.weight_bytes < allowance.max(state.machine.weight_bytes());
-            self.copies.index_for(node).or(is_worthwhile.then_some(progress.matched))
+            self.copies.index_for(seat).or(is_worthwhile.then_some(progress.matched))
         });
         self.floor = needs.fold(journal.applied, u64::min).max(journal.base);
     }
@@ -129,21 +130,25 @@ impl Consensus {
                 || self.leadership.told_floor < self.floor
         };
         if !self.takes_proposals()
-            || self.followers().any(|(node, progress)| lacks(progress) && turn.reaches(node))
-            || !self.journal().membership.has_quorum(|node| turn.reaches(node))
+            || self.followers().any(|(seat, progress)| lacks(progress) && turn.reaches_seat(seat))
+            || !self.journal().membership.has_quorum(|seat| turn.reaches_seat(seat))
         {
             turn.wake_at(*self.leadership.tick_at.get_or_insert(turn.now + TICK));
         }
     }
 
-    pub fn replicas(&self) -> Vec<ReplicaStatus> {
+    pub fn replicas(&self, charter: &Charter) -> Vec<ReplicaStatus> {
         let (raft, membership) = (&self.raft.raft, &self.journal().membership);
-        let status = |node: &NodeId| {
-            let matched = raft.prs().get(node.0).map_or(0, |progress| progress.matched);
-            let lag_entries = raft.raft_log.committed.saturating_sub(matched);
-            ReplicaStatus { node: *node, voter: membership.voters.contains(node), lag_entries }
+        let status = |seat: Seat| {
+            let matched = raft.prs().get(seat.0).map_or(0, |progress| progress.matched);
+            // A vacated seat counts towards the majority that is needed, and never towards the one there is.
+            let lag_entries = match charter.is_vacated(seat) {
+                true => raft.raft_log.committed.max(CAUGHT_UP_ENTRIES + 1),
+                false => raft.raft_log.committed.saturating_sub(matched),
+            };
+            ReplicaStatus { node: seat.node(), voter: membership.voters.contains(&seat), lag_entries }
         };
-        membership.voters.iter().chain(&membership.learners).map(status).collect()
+        membership.seats().map(status).collect()
     }
 }
 

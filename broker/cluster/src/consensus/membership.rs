@@ -1,19 +1,18 @@
 //! Brings a group's replicas to where the registry wants them, one step at a time: a newcomer learns,
-//! then votes, and only then does another go. A node that has left a group never comes back to it
-//! under the same id.
+//! then votes, and only then does another go.
 
-use leveret_queue::NodeId;
 use raft::eraftpb::{ConfChange, ConfChangeType, ConfState};
 use serde::{Deserialize, Serialize};
 
 use super::{Consensus, Entry};
 use crate::group::{Charter, Turn};
+use crate::seat::Seat;
 use crate::store::Store;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Membership {
-    pub voters: Vec<NodeId>,
-    pub learners: Vec<NodeId>,
+    pub voters: Vec<Seat>,
+    pub learners: Vec<Seat>,
     /// Of the placement that the last change served. A leader that knows only an older one waits.
     revision: u64,
 }
@@ -21,7 +20,7 @@ pub struct Membership {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Change {
     step: Step,
-    node: NodeId,
+    seat: Seat,
     revision: u64,
 }
 
@@ -33,28 +32,32 @@ enum Step {
 }
 
 impl Membership {
-    pub fn of(voters: Vec<NodeId>) -> Self {
+    pub fn of(voters: Vec<Seat>) -> Self {
         Self { voters, ..Self::default() }
     }
 
     pub fn to_raft(&self) -> ConfState {
-        ConfState::from((self.voters.iter().map(|node| node.0), self.learners.iter().map(|node| node.0)))
+        ConfState::from((self.voters.iter().map(|seat| seat.0), self.learners.iter().map(|seat| seat.0)))
     }
 
-    pub fn has_quorum(&self, counts: impl Fn(NodeId) -> bool) -> bool {
-        2 * self.voters.iter().filter(|node| counts(**node)).count() > self.voters.len()
+    pub fn has_quorum(&self, counts: impl Fn(Seat) -> bool) -> bool {
+        2 * self.voters.iter().filter(|seat| counts(**seat)).count() > self.voters.len()
     }
 
-    fn has(&self, node: NodeId) -> bool {
-        self.voters.contains(&node) || self.learners.contains(&node)
+    pub fn seats(&self) -> impl Iterator<Item = Seat> {
+        self.voters.iter().chain(&self.learners).copied()
     }
 
-    fn after(&self, Change { step, node, revision }: Change) -> Self {
-        let without = |nodes: &[NodeId]| nodes.iter().copied().filter(|other| *other != node).collect();
+    fn has(&self, seat: Seat) -> bool {
+        self.seats().any(|other| other == seat)
+    }
+
+    fn after(&self, Change { step, seat, revision }: Change) -> Self {
+        let without = |seats: &[Seat]| seats.iter().copied().filter(|other| *other != seat).collect();
         let mut next = Self { voters: without(&self.voters), learners: without(&self.learners), revision };
         match step {
-            Step::Teach => next.learners.push(node),
-            Step::Promote => next.voters.push(node),
+            Step::Teach => next.learners.push(seat),
+            Step::Promote => next.voters.push(seat),
             Step::Remove => {}
         }
         next
@@ -68,8 +71,19 @@ impl Consensus {
         *revision <= charter.revision
             && learners.is_empty()
             && voters.len() == charter.wanted.len()
-            && charter.wanted.iter().all(|node| voters.contains(node))
+            && charter.wanted_seats().all(|seat| voters.contains(&seat))
             && !self.raft.raft.has_pending_conf()
+    }
+
+    /// Whether the others would still be a majority if this replica were gone for good.
+    pub fn is_dispensable(&self, turn: &Turn) -> bool {
+        let membership = &self.journal().membership;
+        let remains = |seat: Seat| {
+            seat != self.seat()
+                && !turn.charter.is_vacated(seat)
+                && turn.node.departure_of(seat.node()).is_none()
+        };
+        !membership.voters.contains(&self.seat()) || membership.has_quorum(remains)
     }
 
     /// Returns whether a change is on its way.
@@ -83,22 +97,25 @@ impl Consensus {
     }
 
     fn next_change(&self, turn: &Turn) -> Option<Change> {
-        let (now, Charter { wanted, revision, .. }) = (&self.journal().membership, turn.charter);
+        let (now, Charter { revision, .. }) = (&self.journal().membership, turn.charter);
         if now.revision > *revision || self.is_placed(turn.charter) {
             return None;
         }
-        let change = |step| move |node: &NodeId| Change { step, node: *node, revision: *revision };
-        let unwanted = |node: &&NodeId| !wanted.contains(node);
+        let wanted: Vec<_> = turn.charter.wanted_seats().collect();
+        let change = |step| move |seat: &Seat| Change { step, seat: *seat, revision: *revision };
+        let unwanted = |seat: &&Seat| !wanted.contains(seat);
         let dropped = now.learners.iter().filter(unwanted).map(change(Step::Remove));
-        let taught =
-            wanted.iter().filter(|node| !now.has(**node) && turn.reaches(**node)).map(change(Step::Teach));
+        let taught = wanted
+            .iter()
+            .filter(|seat| !now.has(**seat) && turn.reaches_seat(**seat))
+            .map(change(Step::Teach));
         let promoted =
-            now.learners.iter().filter(|node| self.is_caught_up(turn, **node)).map(change(Step::Promote));
+            now.learners.iter().filter(|seat| self.is_caught_up(turn, **seat)).map(change(Step::Promote));
         // A leader hands over, and its successor removes it.
-        let all_vote = wanted.iter().all(|node| now.voters.contains(node));
-        let removed = now.voters.iter().filter(unwanted).filter(|node| all_vote && **node != turn.node.id);
+        let all_vote = wanted.iter().all(|seat| now.voters.contains(seat));
+        let removed = now.voters.iter().filter(unwanted).filter(|seat| all_vote && **seat != self.seat());
         let mut changes = dropped.chain(taught).chain(promoted).chain(removed.map(change(Step::Remove)));
-        changes.find(|change| now.after(*change).has_quorum(|node| turn.reaches(node)))
+        changes.find(|change| now.after(*change).has_quorum(|seat| turn.reaches_seat(seat)))
     }
 
     pub(super) fn apply_change(&mut self, turn: &mut Turn, store: &mut Store, change: Change) {
@@ -112,15 +129,15 @@ impl Consensus {
         // Otherwise a restart could forget the commit, and wait for the vote of a node that has left.
         self.written = journal.write_standing(store);
         // It may have won an election while its own removal was in its log.
-        if self.is_leader() && !self.journal().membership.voters.contains(&turn.node.id) {
+        if self.is_leader() && !self.journal().membership.voters.contains(&self.seat()) {
             self.raft.raft.become_follower(self.term(), raft::INVALID_ID);
             turn.announce_start();
         }
-        let step = ConfChange { change_type, node_id: change.node.0, ..ConfChange::default() };
+        let step = ConfChange { change_type, node_id: change.seat.0, ..ConfChange::default() };
         self.raft.apply_conf_change(&step).expect("a change leaves at least one voter");
         // Raft waits for the end of any other copy, and would wait for ever.
         if let Step::Remove = change.step {
-            self.copies.forget(change.node);
+            self.copies.forget(|seat| seat == change.seat);
         }
     }
 }

@@ -9,6 +9,7 @@ mod election;
 mod journal;
 mod leadership;
 mod membership;
+mod stubs;
 mod wire;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -28,6 +29,7 @@ use crate::error::Result;
 use crate::group::{Packet, Turn};
 use crate::image::{self, Order};
 use crate::machine::State;
+use crate::seat::Seat;
 use crate::store::Store;
 use copy::Copies;
 use election::Election;
@@ -68,7 +70,7 @@ impl Consensus {
         static SILENCE: LazyLock<slog::Logger> =
             LazyLock::new(|| slog::Logger::root(slog::Discard, slog::o!()));
         let config = raft::Config {
-            id: turn.node.id.0,
+            id: journal.seat.0,
             applied: journal.applied,
             heartbeat_tick: 1,
             election_tick: 10,
@@ -98,12 +100,22 @@ impl Consensus {
         self.raft.store()
     }
 
+    pub fn seat(&self) -> Seat {
+        self.journal().seat
+    }
+
+    /// What was meant for an earlier or a later replica of this node is not for this one.
+    fn is_addressee(&self, seat: Seat) -> bool {
+        seat == self.seat() && !self.journal().is_lost
+    }
+
     pub fn term(&self) -> u64 {
         self.raft.raft.term
     }
 
     pub fn leader(&self) -> Option<NodeId> {
-        journal::node(self.raft.raft.leader_id)
+        let leader = self.raft.raft.leader_id;
+        (leader != raft::INVALID_ID).then(|| Seat(leader).node())
     }
 
     pub fn is_leader(&self) -> bool {
@@ -134,10 +146,10 @@ impl Consensus {
     }
 
     pub fn receive(&mut self, turn: &mut Turn, from: NodeId, message: RaftMessage) {
-        if !self.heed(turn, from, &message) {
+        if message.from.node() != from || !self.is_addressee(message.to) || !self.heed(turn, from, &message) {
             return;
         }
-        let stepped = message.to_raft(from, turn.node.id);
+        let stepped = message.to_raft();
         for (index, (term, entry, batches)) in (message.index + 1..).zip(message.entries) {
             self.staged.insert((index, term), (entry, batches));
         }
@@ -198,8 +210,8 @@ impl Consensus {
         let messages = at_once.iter().map(|message| (message, may_speak));
         for (message, is_due) in messages.chain(after_sync.iter().map(|message| (message, false))) {
             match self.pack(turn, store, state, message)? {
-                Some(packet) if is_due => turn.send(NodeId(message.to), packet),
-                packet => packets.extend(packet.map(|packet| (NodeId(message.to), packet))),
+                Some(packet) if is_due => turn.send(Seat(message.to).node(), packet),
+                packet => packets.extend(packet.map(|packet| (Seat(message.to).node(), packet))),
             }
         }
         match self.writes.back_mut() {
@@ -248,12 +260,12 @@ impl Consensus {
         state: &mut State,
         message: &Message,
     ) -> Result<Option<Packet>> {
-        let to = NodeId(message.to);
+        let to = Seat(message.to);
         if message.msg_type == MessageType::MsgSnapshot {
             self.start_copy(turn, store, state, to)?;
             return Ok(None);
         }
-        if !message.entries.is_empty() && !turn.node.links.has_room(to) {
+        if !message.entries.is_empty() && !turn.node.links.has_room(to.node()) {
             self.raft.report_unreachable(to.0);
             return Ok(None);
         }

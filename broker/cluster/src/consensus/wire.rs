@@ -3,11 +3,13 @@
 
 use std::sync::Arc;
 
-use leveret_queue::{Batch, NodeId};
+use leveret_queue::Batch;
 use raft::eraftpb::{Message, MessageType};
 use serde::{Deserialize, Serialize};
 
-use super::journal::{Entry, stub};
+use super::journal::Entry;
+use super::stubs::stub;
+use crate::seat::Seat;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
@@ -37,6 +39,8 @@ const KINDS: [(Kind, MessageType); 9] = [
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RaftMessage {
     pub kind: Kind,
+    pub from: Seat,
+    pub to: Seat,
     pub term: u64,
     pub index: u64,
     log_term: u64,
@@ -57,6 +61,8 @@ impl RaftMessage {
         let kind = KINDS.iter().find(|(_, raft)| *raft == message.msg_type);
         Self {
             kind: kind.expect("only leaders propose, and no one reads through Raft").0,
+            from: Seat(message.from),
+            to: Seat(message.to),
             term: message.term,
             index: message.index,
             log_term: message.log_term,
@@ -69,12 +75,12 @@ impl RaftMessage {
         }
     }
 
-    pub fn to_raft(&self, from: NodeId, to: NodeId) -> Message {
+    pub fn to_raft(&self) -> Message {
         let entries = (self.index + 1..).zip(&self.entries);
         Message {
             msg_type: KINDS[self.kind as usize].1,
-            from: from.0,
-            to: to.0,
+            from: self.from.0,
+            to: self.to.0,
             term: self.term,
             index: self.index,
             log_term: self.log_term,

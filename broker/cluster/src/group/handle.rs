@@ -54,6 +54,9 @@ pub(crate) enum Input {
     Delete,
     #[cfg(test)]
     Probe(crate::simulation::Probe),
+    /// The replica, if there is one, meets this failure.
+    #[cfg(test)]
+    Fail(Box<crate::Failure>),
 }
 
 /// One sender's commands are applied in order and once, wherever the queue lives and whoever leads it.

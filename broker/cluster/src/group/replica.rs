@@ -1,15 +1,15 @@
 //! This node's copy of a group's state, and the order in which it takes commands.
 
-use leveret_log::{Chore, Position, Recovered};
+use leveret_log::{Chore, Position};
 use leveret_queue::NodeId;
 
 use super::duties::Duties;
 use super::feeder::Feeder;
 use super::packet::Proposal;
+use super::seating::start_raft;
 use super::{Packet, ReplicaStatus, Solo, Turn};
 use crate::consensus::{Consensus, Entry, Journal, MESSAGE_BYTES, Membership};
 use crate::error::Result;
-use crate::image;
 use crate::machine::{Bundle, Op, State};
 use crate::store::Store;
 
@@ -32,43 +32,7 @@ pub struct Replica {
 }
 
 impl Replica {
-    /// A founder starts from `state`. Any other replica starts blank, and is filled by a leader.
-    pub fn create(turn: &Turn, mut store: Store, mut state: State) -> Self {
-        let (charter, me) = (turn.charter, turn.node.id);
-        if charter.is_classic() && charter.founders == [me] {
-            state.sessions.incarnation = turn.node.draw();
-            return Self::new(store, state, Order::Solo(Solo::default()), Position::default());
-        }
-        let journal = match charter.founders.contains(&me) {
-            true => Journal::starting_at(1, 1, Membership::of(charter.founders.clone())),
-            false => Journal::default(),
-        };
-        let order = start_raft(turn, &mut store, &mut state, journal);
-        Self::new(store, state, order, Position::default())
-    }
-
-    pub fn recover(turn: &Turn, Recovered { group, snapshot, records }: Recovered) -> Result<Self> {
-        let mut store = Store::new(group);
-        let Some(snapshot) = snapshot else {
-            // All that it wrote was transient. The snapshot lets the log forget that.
-            let mut replica = Self::create(turn, store, State::default());
-            replica.chore(Chore::Snapshot)?;
-            return Ok(replica);
-        };
-        match image::load(&mut store, &snapshot)? {
-            (mut state, image::Order::Solo(mut solo)) => {
-                let gate = solo.recover(turn, &mut store, &mut state, records)?;
-                Ok(Self::new(store, state, Order::Solo(solo), gate))
-            }
-            (state, image::Order::Raft(mut journal)) => {
-                records.iter().try_for_each(|record| journal.replay(&mut store, record))?;
-                let order = Order::Raft(Box::new(Consensus::new(turn, journal, Position::default())));
-                Ok(Self::new(store, state, order, Position::default()))
-            }
-        }
-    }
-
-    fn new(store: Store, state: State, order: Order, gate: Position) -> Self {
+    pub(super) fn new(store: Store, state: State, order: Order, gate: Position) -> Self {
         Self { store, state, order, gate, feeder: Feeder::default(), proposals: Vec::new(), duties: None }
     }
 
@@ -80,10 +44,10 @@ impl Replica {
         }
     }
 
-    pub fn replicas(&self, me: NodeId) -> Vec<ReplicaStatus> {
+    pub fn replicas(&self, turn: &Turn) -> Vec<ReplicaStatus> {
         match &self.order {
-            Order::Solo(_) => vec![ReplicaStatus { node: me, voter: true, lag_entries: 0 }],
-            Order::Raft(consensus) => consensus.replicas(),
+            Order::Solo(_) => vec![ReplicaStatus { node: turn.node.id, voter: true, lag_entries: 0 }],
+            Order::Raft(consensus) => consensus.replicas(turn.charter),
         }
     }
 
@@ -96,7 +60,7 @@ impl Replica {
             (Packet::Started, Order::Raft(consensus)) => consensus.peer_restarted(from),
             (Packet::Raft(message), Order::Raft(consensus)) => consensus.receive(turn, from, *message),
             (Packet::Shipment(shipment), Order::Raft(consensus)) => {
-                consensus.take_shipment(turn, &mut self.store, &mut self.state, from, *shipment)?;
+                consensus.take_shipment(turn, &mut self.store, &mut self.state, *shipment)?;
             }
             (Packet::Taken { copy, is_kept }, Order::Raft(consensus)) => {
                 consensus.shipment_taken(from, copy, is_kept)
@@ -204,8 +168,8 @@ impl Replica {
         match &mut self.order {
             Order::Solo(solo) if !belongs_here => {
                 state.machine.queue().map_or(Ok(()), |queue| queue.shed_bodies(store, 0))?;
-                let journal =
-                    Journal::starting_at(solo.index + 1, solo.term.max(1), Membership::of(vec![me]));
+                let (seat, index, term) = (turn.seat(), solo.index + 1, solo.term.max(1));
+                let journal = Journal::starting_at(seat, index, term, Membership::of(vec![seat]));
                 self.order = start_raft(turn, store, state, journal);
                 self.advance_order(turn)?;
             }
@@ -258,9 +222,4 @@ impl Replica {
             solo.save(&mut self.store, &mut self.state, true);
         }
     }
-}
-
-fn start_raft(turn: &Turn, store: &mut Store, state: &mut State, journal: Journal) -> Order {
-    let written = image::save(store, state, image::Order::Raft(&journal), None);
-    Order::Raft(Box::new(Consensus::new(turn, journal, written)))
 }

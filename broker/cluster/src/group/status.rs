@@ -63,7 +63,7 @@ impl Gossip {
             turn.wake_at(at);
             return Ok(());
         }
-        let (replicas, before) = (replica.replicas(me), turn.handle.status().filter(|_| is_known));
+        let (replicas, before) = (replica.replicas(turn), turn.handle.status().filter(|_| is_known));
         let mut status = QueueStatus {
             counts: Default::default(),
             totals: Default::default(),

@@ -2,28 +2,18 @@
 
 use std::collections::VecDeque;
 use std::pin::pin;
-use std::time::Duration;
 
 use leveret_log::{GroupId, Position, Recovered};
-use leveret_queue::{NodeId, Reply};
-use tokio::sync::oneshot;
+use leveret_queue::Reply;
 use tokio::time::{Instant, sleep_until};
 
-use super::footprint::Footprint;
-use super::front::Front;
-use super::replica::Replica;
-use super::status::Gossip;
-use super::{Charter, Input, Packet, QueueHandle, Turn};
+use super::parts::{Ending, Parts};
+use super::{Charter, Input, QueueHandle, Turn};
 use crate::Node;
 use crate::error::Result;
 use crate::machine::{Machine, State};
-use crate::node::REGISTRY;
-use crate::store::Store;
 
 const FEW_INPUTS: usize = 2;
-const REST_AFTER: Duration = Duration::from_secs(1);
-/// How long a stopping node waits for its last acknowledgements to reach another node's queue.
-const STOP_PATIENCE: Duration = Duration::from_secs(1);
 
 /// What a group's replica starts from, if the node is to hold one.
 pub enum Seed {
@@ -42,24 +32,8 @@ struct Group {
     parts: Parts,
 }
 
-#[derive(Default)]
-struct Parts {
-    seed: Option<Seed>,
-    front: Front,
-    replica: Option<Box<Replica>>,
-    gossip: Gossip,
-    footprint: Footprint,
-    rest_at: Option<Instant>,
-    ending: Option<Ending>,
-}
-
-enum Ending {
-    Deleted,
-    Stopping { by: Instant, _done: oneshot::Sender<()> },
-}
-
 pub fn spawn(node: &Node, id: GroupId, handle: QueueHandle, charter: Charter, seed: Seed) {
-    let parts = Parts { seed: Some(seed), ..Parts::default() };
+    let parts = Parts::new(seed);
     let group = Group { node: node.clone(), id, handle, charter, awaited: Position::default(), parts };
     node.spawn(Box::new(group).run());
 }
@@ -74,7 +48,7 @@ impl Group {
             let wake_at = match self.take_turn(&mut inputs) {
                 Ok(_) if self.has_ended() => return self.end(),
                 Ok(wake_at) => wake_at,
-                Err(failure) => return self.node.fail(failure),
+                Err(failure) => return self.node.fail(self.charter.blame(failure)),
             };
             // A timer that fires too early costs less than moving it in every turn.
             if let Some(at) = wake_at.filter(|at| !is_armed || *at < timer.deadline()) {
@@ -123,11 +97,11 @@ impl Group {
         if settings.zip(turn.charter.queue.as_ref()).is_some_and(|(old, new)| old.settings != new.settings) {
             parts.front.reconfigure(turn);
         }
-        inputs.drain(..).try_for_each(|input| parts.take_input(turn, input))?;
-        parts.advance(turn)?;
-        if parts.restrain(turn, is_active)? {
-            turn.handle.shrink();
+        for input in inputs.drain(..) {
+            parts.withstand(turn, |parts, turn| parts.take_input(turn, input))?;
         }
+        parts.withstand(turn, Parts::advance)?;
+        parts.withstand(turn, |parts, turn| parts.restrain(turn, is_active))?;
         // Only a queue that gets much at a time is worth a buffer between turns.
         if count <= FEW_INPUTS {
             *inputs = Vec::new();
@@ -173,136 +147,5 @@ impl Group {
             Some(replica) => replica.stop(),
             None => {}
         }
-    }
-}
-
-impl Parts {
-    fn follow_charter(&mut self, turn: &mut Turn) -> Result<()> {
-        let (me, seed) = (turn.node.id, self.seed.take());
-        let is_held = turn.group == REGISTRY || turn.charter.holders().any(|node| node == me);
-        let (is_starting, had_replica) = (seed.is_some(), self.replica.is_some());
-        let store = || Store::new(turn.node.log.group(turn.group));
-        self.replica = match (seed, self.replica.take(), is_held) {
-            (Some(Seed::Recovered(found)), _, true) => Some(Box::new(Replica::recover(turn, *found)?)),
-            (Some(Seed::Founding(state)), ..) => Some(Box::new(Replica::create(turn, store(), *state))),
-            (_, replica, true) => {
-                replica.or_else(|| Some(Box::new(Replica::create(turn, store(), State::default()))))
-            }
-            (Some(Seed::Recovered(found)), _, false) => {
-                found.group.destroy();
-                None
-            }
-            (_, Some(mut replica), false) => {
-                replica.feeder.redirect_all(turn, None);
-                replica.store.log.destroy();
-                self.footprint.release(&turn.node.budget);
-                None
-            }
-            (_, None, false) => None,
-        };
-        if self.replica.is_some() && !had_replica {
-            turn.announce_start();
-        }
-        if is_starting {
-            turn.charter.holders().for_each(|node| self.gossip.ask(turn, node));
-        }
-        Ok(())
-    }
-
-    fn take_input(&mut self, turn: &mut Turn, input: Input) -> Result<()> {
-        match (input, &mut self.replica) {
-            (Input::Request(request), _) => self.front.request(request),
-            (Input::Packet(from, packet), _) => self.receive(turn, from, packet)?,
-            (Input::Link(node), replica) => {
-                replica.iter_mut().for_each(|replica| replica.link_changed(node));
-                self.front.link_changed(node);
-                self.gossip.forget(turn, node);
-                self.gossip.ask(turn, node);
-            }
-            (Input::Chore(chore), Some(replica)) => replica.chore(chore)?,
-            (Input::Forwarded(below), Some(replica)) => replica.forwarded(below),
-            (Input::Stop(done), _) => {
-                self.ending.get_or_insert(Ending::Stopping { by: turn.now + STOP_PATIENCE, _done: done });
-            }
-            #[cfg(test)]
-            (Input::Probe(probe), replica) => {
-                if let Some(Replica { state, store, .. }) = replica.as_deref_mut() {
-                    probe(state, store);
-                }
-            }
-            (Input::Delete, _) => self.ending = Some(Ending::Deleted),
-            (Input::Charter(_) | Input::Chore(_) | Input::Forwarded(_), _) => {}
-        }
-        Ok(())
-    }
-
-    fn receive(&mut self, turn: &mut Turn, from: NodeId, packet: Packet) -> Result<()> {
-        if let Packet::Started = packet {
-            self.front.peer_started(from);
-        }
-        match (packet, &mut self.replica) {
-            (Packet::Feed(feed), _) => self.front.take_feed(turn, *feed),
-            (Packet::Redirect { attempt, leader }, _) => self.front.redirected(turn, attempt, leader),
-            (Packet::Status { term, status }, _) => {
-                self.front.leader_seen(from, term);
-                self.gossip.hear(turn, term, *status);
-            }
-            (Packet::Deposed, _) => self.gossip.forget(turn, from),
-            (Packet::WhoLeads, _) => self.gossip.answer(turn, from),
-            (packet, Some(replica)) => replica.receive(turn, from, packet)?,
-            (Packet::Attach(attach), None) => {
-                turn.send(from, Packet::Redirect { attempt: attach.attempt, leader: None })
-            }
-            (_, None) => {}
-        }
-        Ok(())
-    }
-
-    fn advance(&mut self, turn: &mut Turn) -> Result<()> {
-        self.front.advance(turn);
-        loop {
-            self.deliver_local(turn)?;
-            if let Some(replica) = &mut self.replica {
-                replica.advance(turn)?;
-                if let (Some(leader), term) = replica.leader(turn.node.id) {
-                    self.front.leader_seen(leader, term);
-                }
-            }
-            self.deliver_local(turn)?;
-            self.front.advance(turn);
-            if turn.local.is_empty() {
-                break;
-            }
-        }
-        if let Some(Ending::Stopping { by, .. }) = self.ending {
-            turn.wake_at(by);
-        }
-        self.replica.as_mut().map_or(Ok(()), |replica| self.gossip.tell(turn, replica))
-    }
-
-    fn deliver_local(&mut self, turn: &mut Turn) -> Result<()> {
-        while let Some(packet) = turn.local.pop_front() {
-            self.receive(turn, turn.node.id, packet)?;
-        }
-        Ok(())
-    }
-
-    /// Returns whether the group has just come to rest.
-    fn restrain(&mut self, turn: &mut Turn, is_active: bool) -> Result<bool> {
-        if is_active {
-            self.rest_at = Some(turn.now + REST_AFTER);
-        }
-        let at_rest = self.rest_at.take_if(|at| *at <= turn.now).is_some();
-        self.rest_at.into_iter().for_each(|at| turn.wake_at(at));
-        if at_rest {
-            self.front.rest();
-            self.replica.as_mut().map_or(Ok(()), |replica| replica.rest())?;
-        }
-        if let Some(Replica { state, store, .. }) = self.replica.as_deref_mut()
-            && let Some(queue) = state.machine.queue()
-        {
-            self.footprint.restrain(&turn.node.budget, queue, store, at_rest)?;
-        }
-        Ok(at_rest)
     }
 }

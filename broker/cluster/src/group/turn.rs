@@ -9,8 +9,9 @@ use leveret_queue::{Command, NodeId};
 use tokio::time::Instant;
 
 use super::{Packet, QueueHandle};
-use crate::Node;
 use crate::link::Message;
+use crate::seat::{Seat, Seats};
+use crate::{Failure, Node};
 
 /// What the registry says of a group.
 #[derive(Clone, Default)]
@@ -20,18 +21,32 @@ pub struct Charter {
     /// The registry's revision when the queue's record was read.
     pub read_at: u64,
     /// The first replicas, which start from the empty state. Any other is filled by a leader.
-    pub founders: Vec<NodeId>,
+    pub founders: Vec<Seat>,
     /// For a queue, the preferred leader is first.
     pub wanted: Vec<NodeId>,
     /// No longer wanted, and perhaps not removed yet.
     pub leaving: Vec<NodeId>,
-    /// Rises when `wanted` changes.
+    pub seats: Seats,
+    /// Rises when `wanted` or a seat changes.
     pub revision: u64,
 }
 
 impl Charter {
     pub fn holders(&self) -> impl Iterator<Item = NodeId> {
         self.wanted.iter().chain(&self.leaving).copied()
+    }
+
+    pub fn wanted_seats(&self) -> impl Iterator<Item = Seat> {
+        self.wanted.iter().map(|node| self.seats.of(*node))
+    }
+
+    pub fn is_founder(&self, node: NodeId) -> bool {
+        self.founders.contains(&self.seats.of(node))
+    }
+
+    /// Whether the seat's node has taken another since.
+    pub fn is_vacated(&self, seat: Seat) -> bool {
+        self.seats.of(seat.node()).number() > seat.number()
     }
 
     pub fn preferred(&self) -> Option<NodeId> {
@@ -44,6 +59,12 @@ impl Charter {
 
     pub fn is_durable(&self) -> bool {
         self.queue.as_ref().is_none_or(|queue| queue.durable)
+    }
+
+    /// Names the group in a failure.
+    pub fn blame(&self, cause: Failure) -> Failure {
+        let object = self.queue.as_ref().map_or("the catalog".to_owned(), |queue| queue.object().to_string());
+        Failure::Within { object, cause: Box::new(cause) }
     }
 
     pub fn configure(&self) -> Option<Command> {
@@ -68,6 +89,15 @@ pub struct Turn<'a> {
 impl Turn<'_> {
     pub fn reaches(&self, node: NodeId) -> bool {
         node == self.node.id || self.node.links.up_since(node).is_some()
+    }
+
+    pub fn reaches_seat(&self, seat: Seat) -> bool {
+        self.reaches(seat.node()) && !self.charter.is_vacated(seat)
+    }
+
+    /// The one that the charter gives this node.
+    pub fn seat(&self) -> Seat {
+        self.charter.seats.of(self.node.id)
     }
 
     /// It is lost if there is no link.

@@ -9,14 +9,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::Service;
 use crate::group::Packet;
-use crate::registry::{ClusterId, Departure, Profile};
+use crate::registry::{Applicant, ClusterId, Departure};
 
 pub const LENGTH_BYTES: usize = 4;
 
+/// Later versions may only append to it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hello {
-    /// Stays first in every version.
-    pub version: u32,
+    /// The cluster's, as far as the sender has heard, and the highest that it knows.
+    pub format: u32,
+    pub newest_format: u32,
     pub node: NodeId,
     pub boot: u64,
     pub name: String,
@@ -32,7 +34,7 @@ pub enum Message {
     Group(GroupId, Packet),
     Push(Push),
     Obeyed(Mark),
-    Join(Profile),
+    Join(Applicant),
     /// The receiver is no longer a member.
     Departed(Departure),
     Stopping,

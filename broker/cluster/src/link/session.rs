@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
-use leveret_log::FORMAT_VERSION;
 use leveret_queue::NodeId;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, sleep};
@@ -38,11 +37,9 @@ impl Node {
     ) -> io::Result<NodeId> {
         self.check_disk()?;
         let (name, cluster) = (self.profile.name.clone(), self.cluster());
-        let peer = greet(
-            &mut stream,
-            &Hello { version: FORMAT_VERSION, node: self.id, boot: self.boot, name, cluster },
-        )
-        .await?;
+        let (format, newest_format) = (self.format(), crate::newest_format());
+        let hello = Hello { format, newest_format, node: self.id, boot: self.boot, name, cluster };
+        let peer = greet(&mut stream, &hello).await?;
         if let Some((ours, theirs)) =
             cluster.or(self.address_book.lock().cluster).zip(peer.cluster).filter(|(a, b)| a != b)
         {
@@ -50,6 +47,12 @@ impl Node {
             return Err(io::Error::other(format!(
                 "'{name}' belongs to another cluster: {theirs}, where this one is {ours}"
             )));
+        }
+        if let Err(failure) = crate::format::check_known(peer.format) {
+            self.fail(failure);
+        }
+        if format.max(peer.format) > newest_format.min(peer.newest_format) {
+            return Err(io::Error::other(format!("this node and '{}' have no format in common", peer.name)));
         }
         let node = peer.node;
         let link = Arc::new(Link {
@@ -154,12 +157,7 @@ async fn greet(stream: &mut Box<dyn Stream>, hello: &Hello) -> io::Result<Hello>
     }
     bytes.resize(length as usize, 0);
     stream.read_exact(&mut bytes).await?;
-    match postcard::take_from_bytes::<u32>(&bytes).map_err(io::Error::other)?.0 {
-        FORMAT_VERSION => postcard::from_bytes(&bytes).map_err(io::Error::other),
-        version => Err(io::Error::other(format!(
-            "the peer speaks format {version}, and this release {FORMAT_VERSION}"
-        ))),
-    }
+    postcard::from_bytes(&bytes).map_err(io::Error::other)
 }
 
 async fn ping(node: &Node, link: &Link, is_heard: &AtomicBool) -> Ended {

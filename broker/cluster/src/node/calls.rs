@@ -99,7 +99,7 @@ impl Node {
                 *link.obeyed.lock() = mark;
                 self.changed.notify_waiters();
             }
-            Message::Join(profile) => self.take_in(from, profile),
+            Message::Join(applicant) => self.take_in(from, applicant),
             Message::Departed(departure) => self.depart(departure),
             Message::Stopping => link.is_stopping.store(true, Relaxed),
             Message::Call { .. } | Message::Return { .. } => self.take_call(from, message),

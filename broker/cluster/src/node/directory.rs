@@ -89,6 +89,7 @@ impl Node {
     pub(crate) fn follow_registry(&self, registry: &Registry, news: News) {
         let directory = &mut *self.directory.lock();
         directory.registry = registry.clone();
+        self.note_format(registry.format);
         let (mut changes, mut moved) = (Vec::new(), Vec::new());
         match news {
             News::Restored => {

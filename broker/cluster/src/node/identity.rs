@@ -6,7 +6,9 @@ use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Failure, Result};
+use crate::format;
 use crate::registry::{ClusterId, Departure};
+use crate::seat::NODE_BITS;
 use crate::store::encode;
 
 /// Between the ids of logged queues, which count up, and of exclusive ones, which have the top bit.
@@ -14,10 +16,41 @@ pub const IDENTITY: GroupId = GroupId(u64::MAX >> 1);
 
 #[derive(Serialize, Deserialize)]
 pub struct Card {
+    /// The cluster's, as far as the node has heard. It stays first in every version.
+    pub format: u32,
     pub node: NodeId,
     pub boot: u64,
     pub cluster: Option<ClusterId>,
     pub departure: Option<Departure>,
+    /// The ids that the folder had before.
+    pub formerly: Vec<NodeId>,
+}
+
+impl Card {
+    fn new(dice: &mut impl Rng) -> Self {
+        let node = NodeId(dice.random_range(1..1 << NODE_BITS));
+        Self { format: 0, node, boot: 1, cluster: None, departure: None, formerly: Vec::new() }
+    }
+
+    /// Takes the card, and the group that stores it, out of `found`.
+    pub fn take(log: &Log, found: &mut Vec<Recovered>) -> Result<(Option<Self>, GroupLog)> {
+        let own = found.extract_if(.., |found| found.group.id() == IDENTITY).next();
+        let Some(own) = own else { return Ok((None, log.group(IDENTITY))) };
+        let Some(bytes) = own.snapshot else { return Ok((None, own.group)) };
+        format::check_known(postcard::take_from_bytes(&bytes)?.0)?;
+        Ok((Some(postcard::from_bytes(&bytes)?), own.group))
+    }
+
+    /// The card of a node that joins the same cluster as a new member. It has every shared replica refilled,
+    /// and takes over the queues of which this folder has the only copy.
+    pub fn reborn(mut self, dice: &mut impl Rng) -> Self {
+        self.formerly.push(self.node);
+        Self { format: self.format, cluster: self.cluster, formerly: self.formerly, ..Self::new(dice) }
+    }
+
+    pub fn save(&self, log: &mut GroupLog) -> Position {
+        log.snapshot(encode(self).into())
+    }
 }
 
 pub struct Identity {
@@ -30,15 +63,11 @@ pub struct Identity {
 impl Identity {
     /// Counts the start, and takes out of `found` what the node has no more use for.
     pub fn boot(log: &Log, found: &mut Vec<Recovered>, dice: &mut impl Rng) -> Result<Self> {
-        let own = found.extract_if(.., |found| found.group.id() == IDENTITY).next();
-        let (snapshot, log) =
-            own.map_or_else(|| (None, log.group(IDENTITY)), |own| (own.snapshot, own.group));
-        let card = match snapshot.map(|bytes| postcard::from_bytes::<Card>(&bytes)).transpose()? {
+        let (card, log) = Card::take(log, found)?;
+        let card = match card {
             Some(Card { departure: Some(Departure::Replaced), .. }) => return Err(Failure::Replaced),
             Some(card @ Card { departure: None, .. }) => Card { boot: card.boot + 1, ..card },
-            _ => {
-                Card { node: NodeId(dice.random_range(1..u64::MAX)), boot: 1, cluster: None, departure: None }
-            }
+            _ => Card::new(dice),
         };
         // Without a cluster, all that can be here is a founding cut short, or what a retired node has handed on.
         let is_void = |found: &mut Recovered| card.cluster.is_none() || found.group.id() > IDENTITY;
@@ -56,6 +85,6 @@ impl Identity {
     }
 
     pub fn save(&mut self) -> Position {
-        self.log.snapshot(encode(&self.card).into())
+        self.card.save(&mut self.log)
     }
 }

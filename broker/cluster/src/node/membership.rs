@@ -14,7 +14,8 @@ use crate::error::Failure;
 use crate::group::{self, Charter, Seed};
 use crate::link::Message;
 use crate::machine::{Machine, State};
-use crate::registry::{ClusterId, Departure, Profile, Registry, RegistryOp, Stage};
+use crate::registry::{Applicant, ClusterId, Departure, Profile, Registry, RegistryOp, Stage};
+use crate::seat::Seat;
 
 const JOIN_INTERVAL: Duration = Duration::from_millis(100);
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
@@ -46,7 +47,7 @@ impl Node {
             self.enter().await;
         }
         self.patiently("to be taken in: is a node of the same name still running?", self.join()).await;
-        let started = self.submit(RegistryOp::Started(self.id, self.current_profile()));
+        let started = self.submit(RegistryOp::Started(self.id, self.applicant()));
         if self.patiently("for a majority of the cluster's nodes", started).await.is_err() {
             return;
         }
@@ -99,8 +100,8 @@ impl Node {
         let (cluster, charter, seed) = match entrance.expect("it was waited for") {
             Entrance::Join(cluster) => (cluster, Charter::default(), Seed::Empty),
             Entrance::Found { size } => {
-                let registry = Registry::found(self.id, self.current_profile(), size);
-                let charter = Charter { founders: vec![self.id], ..registry.charter() };
+                let registry = Registry::found(self.id, self.applicant(), size);
+                let charter = Charter { founders: vec![Seat::new(self.id, 0)], ..registry.charter() };
                 let state = State { machine: Machine::Registry(Box::new(registry)), ..State::default() };
                 (ClusterId(self.draw()), charter, Seed::Founding(Box::new(state)))
             }
@@ -136,23 +137,24 @@ impl Node {
 
     async fn join(&self) {
         while timeout(JOIN_INTERVAL, self.until(|| self.stage().is_some())).await.is_err() {
-            self.links.broadcast(&Message::Join(self.current_profile()));
+            self.links.broadcast(&Message::Join(self.applicant()));
         }
     }
 
-    pub(super) fn take_in(&self, node: NodeId, profile: Profile) {
+    pub(super) fn take_in(&self, node: NodeId, applicant: Applicant) {
         let registry = self.directory.lock().registry.clone();
         let is_name_free = registry
-            .named(&profile.name)
+            .named(&applicant.profile.name)
             .is_none_or(|old| registry.members[&old].is_fenced && self.down_since(old).is_some());
         if is_name_free && self.leads_registry() {
-            drop(self.submit(RegistryOp::Join(node, profile)));
+            drop(self.submit(RegistryOp::Join(node, applicant)));
         }
     }
 
-    fn current_profile(&self) -> Profile {
+    fn applicant(&self) -> Applicant {
         let address = self.address_book.lock().address_of(self.id).unwrap_or(&self.profile.address).clone();
-        Profile { address, ..self.profile.clone() }
+        let (profile, newest_format) = (Profile { address, ..self.profile.clone() }, crate::newest_format());
+        Applicant { profile, newest_format, formerly: self.identity.lock().card.formerly.clone() }
     }
 
     fn stage(&self) -> Option<Stage> {
@@ -165,7 +167,7 @@ impl Node {
         self.patiently("for all founding nodes to vote", self.until(is_admitted)).await;
         let (view, since) = (self.view(), Instant::now());
         for queue in view.topology.queues().filter(|queue| queue.members.contains(&self.id)) {
-            let is_founder = self.directory.lock().registry.charter_of(queue).founders.contains(&self.id);
+            let is_founder = self.directory.lock().registry.charter_of(queue).is_founder(self.id);
             let is_filled = || match self.view().queue(queue.id).map(|handle| handle.status()) {
                 Some(Some(status)) => {
                     status.replicas.iter().any(|replica| replica.node == self.id && replica.voter)

@@ -31,7 +31,9 @@ use tokio::time::Instant;
 
 pub use calls::Service;
 pub use directory::View;
+pub(crate) use identity::Card;
 pub use membership::Member;
+pub(crate) use requests::in_time;
 
 use crate::error::{Failure, Result};
 use crate::group::{Budget, QueueHandle};
@@ -202,6 +204,22 @@ impl Node {
     /// Empty until the node has founded or found its cluster.
     pub fn cluster_id(&self) -> String {
         self.cluster().map(|cluster| cluster.to_string()).unwrap_or_default()
+    }
+
+    /// The version that all nodes write and speak.
+    pub fn format(&self) -> u32 {
+        self.identity.lock().card.format
+    }
+
+    /// The card is written at once, so that an older release refuses the folder before it reads any more.
+    pub(crate) fn note_format(&self, format: u32) {
+        let mut identity = self.identity.lock();
+        if format > identity.card.format {
+            identity.card.format = format;
+            identity.save();
+            drop(identity);
+            crate::format::check_known(format).unwrap_or_else(|failure| self.fail(failure));
+        }
     }
 
     /// Those that this node has won since it started.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use leveret_catalog::{
     Asker, Cause, Command, ConnectionId, DeclareQueue, Deletion, ExclusiveCommand, Outcome, Plan, Queue,
     QueueKind,
@@ -64,7 +65,7 @@ impl Node {
                 .filter(|it| matches!(it, Error::Unavailable(_)))
                 .or(trouble);
         }
-        match in_time(self.settle()).await {
+        match in_time(self.settle().map(Ok)).await {
             Ok(()) => results,
             Err(error) => results.into_iter().map(|result| result.and(Err(error.clone()))).collect(),
         }
@@ -101,7 +102,8 @@ impl Node {
                 .queue(&deletion.vhost, &deletion.name)
                 .filter(|_| !matches!(plan, Plan::Done(_)));
             let Some((queue, handle)) = queue.and_then(|queue| Some((queue, view.queue(queue.id)?))) else {
-                return self.settle().await.map(|()| None);
+                self.settle().await;
+                return Ok(None);
             };
             let counts =
                 match timeout(CLOSE_PATIENCE, handle.ask(leveret_queue::Command::Close(condition))).await {
@@ -148,7 +150,8 @@ impl Node {
     async fn carry_out(&self, plan: Plan) -> Result<Outcome, Error> {
         let outcome = self.execute(plan).await?;
         // Even if nothing was to be done, whoever did it may still be waiting for the other nodes.
-        self.settle().await.map(|()| outcome)
+        self.settle().await;
+        Ok(outcome)
     }
 
     async fn execute(&self, plan: Plan) -> Result<Outcome, Error> {
@@ -160,13 +163,12 @@ impl Node {
     }
 
     /// Logs what the changes so far call for, and waits until all nodes obey.
-    async fn settle(&self) -> Result<(), Error> {
-        self.log_follow_ups().await?;
+    async fn settle(&self) {
+        self.log_follow_ups().await;
         self.await_obedience().await;
-        Ok(())
     }
 
-    pub(super) async fn log_follow_ups(&self) -> Result<(), Error> {
+    pub(super) async fn log_follow_ups(&self) {
         // Whoever holds this may be logging the caller's own.
         let _turn = self.follow_ups.lock().await;
         while let Some(command) = self.next_follow_up() {
@@ -174,7 +176,6 @@ impl Node {
                 let _ = self.execute(plan).await;
             }
         }
-        Ok(())
     }
 
     fn next_follow_up(&self) -> Option<Command> {
@@ -202,7 +203,7 @@ fn removal(queue: &Queue) -> Command {
     })
 }
 
-pub(super) async fn in_time<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+pub(crate) async fn in_time<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     let late = || {
         Error::Unavailable(format!(
             "no majority of the cluster's nodes answered within {} s",

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use futures::FutureExt;
 use leveret_queue::NodeId;
 use tokio::time::{Instant, sleep};
 
@@ -48,7 +49,7 @@ impl Node {
                 let _ = in_time(ruling).await;
             }
             if !self.directory.lock().follow_ups.is_empty() {
-                let _ = in_time(self.log_follow_ups()).await;
+                let _ = in_time(self.log_follow_ups().map(Ok)).await;
             }
             sleep(PAUSE).await;
             self.changed.notified().await;

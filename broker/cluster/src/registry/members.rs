@@ -5,6 +5,7 @@ use leveret_queue::NodeId;
 use serde::{Deserialize, Serialize};
 
 use super::Registry;
+use crate::seat::Seat;
 
 /// What a node says of itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +14,15 @@ pub struct Profile {
     pub zone: Option<String>,
     /// Where its peers reach it. Empty without a cluster port.
     pub address: String,
+}
+
+/// A node that joins, or has started.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Applicant {
+    pub profile: Profile,
+    pub newest_format: u32,
+    /// The ids that its folder had before.
+    pub formerly: Vec<NodeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,6 +47,7 @@ pub enum Departure {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Standing {
     pub profile: Profile,
+    newest_format: u32,
     pub stage: Stage,
     pub renewals: u64,
     /// Its lease has run out, so it routes nothing until it has caught up. No change waits for it.
@@ -59,7 +70,8 @@ impl Registry {
         self.members.iter().find(|(_, member)| member.profile.name == name).map(|(node, _)| *node)
     }
 
-    pub(super) fn join(&mut self, node: NodeId, profile: &Profile) -> Result<(), Refusal> {
+    pub(super) fn join(&mut self, node: NodeId, applicant: &Applicant) -> Result<(), Refusal> {
+        let Applicant { profile, newest_format, formerly } = applicant.clone();
         if self.members.contains_key(&node) || self.departed.contains_key(&node) {
             return Ok(());
         }
@@ -72,18 +84,28 @@ impl Registry {
             }
             self.depart(old, Departure::Replaced)?;
         }
-        let (profile, stage) = (profile.clone(), Stage::Joining);
+        let stage = Stage::Joining;
         self.members.insert(
             node,
-            Standing { profile, stage, renewals: 0, is_fenced: true, reached: 0, held: 0, led: 0 },
+            Standing {
+                profile,
+                newest_format,
+                stage,
+                renewals: 0,
+                is_fenced: true,
+                reached: 0,
+                held: 0,
+                led: 0,
+            },
         );
+        self.bequeath(&formerly, node);
         self.members_changed();
         Ok(())
     }
 
-    pub(super) fn started(&mut self, node: NodeId, profile: &Profile) -> Result<Outcome, Refusal> {
+    pub(super) fn started(&mut self, node: NodeId, applicant: &Applicant) -> Result<Outcome, Refusal> {
         let member = self.member(node)?;
-        member.profile = profile.clone();
+        (member.profile, member.newest_format) = (applicant.profile.clone(), applicant.newest_format);
         // It has no lease yet. But it is running, and a node that is alone never renews.
         (member.is_fenced, member.renewals) = (member.stage == Stage::Leaving, member.renewals + 1);
         self.revision += 1;
@@ -108,6 +130,7 @@ impl Registry {
             }
             _ => member.stage = stage,
         }
+        self.is_uneven |= stage == Stage::Active;
         let active = self.members.values().filter(|member| member.stage == Stage::Active).count();
         if active >= self.founding_size {
             self.founding_size = 0;
@@ -125,6 +148,32 @@ impl Registry {
         Ok(())
     }
 
+    /// Gives up every other member, and returns the survivor's new seat in the registry's group.
+    pub fn survive(&mut self, survivor: NodeId) -> Result<Seat, Refusal> {
+        self.member(survivor)?.stage = Stage::Active;
+        for other in self.members.clone().keys().filter(|node| **node != survivor) {
+            self.depart(*other, Departure::Replaced)?;
+        }
+        self.founding_size = 0;
+        self.bequeath(&[survivor], survivor);
+        self.members_changed();
+        Ok(self.seats.give(survivor, self.seats.of(survivor).number() + 1))
+    }
+
+    pub(super) fn raise_format(&mut self, format: u32) -> Result<(), Refusal> {
+        let reason = match self.members.values().find(|member| member.newest_format < format) {
+            Some(Standing { profile, newest_format, .. }) => {
+                format!("node '{}' knows no format above {newest_format}: upgrade it first", profile.name)
+            }
+            None if format < self.format => format!("the format is {}, and cannot be lowered", self.format),
+            None => {
+                (self.format, self.revision) = (format, self.revision + 1);
+                return Ok(());
+            }
+        };
+        Err(Refusal::new(Cause::InUse, reason))
+    }
+
     fn depart(&mut self, node: NodeId, departure: Departure) -> Result<(), Refusal> {
         self.log(Command::NodeStarted { node })?;
         self.members.remove(&node);
@@ -136,6 +185,7 @@ impl Registry {
         self.revision += 1;
         self.placed_at = self.revision;
         self.place_all();
+        self.spread_leaders();
     }
 
     pub(super) fn renew(&mut self, node: NodeId, revision: u64) -> Result<(), Refusal> {

@@ -1,5 +1,7 @@
-//! The cluster's own state machine: the catalog, the `members`, and the `placement` of each queue.
+//! The cluster's own state machine: the catalog, the `members`, and the `placement` of each queue,
+//! which `balance` evens out.
 
+mod balance;
 mod members;
 mod placement;
 
@@ -11,10 +13,11 @@ use leveret_catalog::{Catalog, Change, Command, Effect, Outcome, Refusal};
 use leveret_queue::{NodeId, QueueId};
 use serde::{Deserialize, Serialize};
 
-pub use members::{Departure, Profile, Stage, Standing};
+pub use members::{Applicant, Departure, Profile, Stage, Standing};
 use placement::Placement;
 
 use crate::group::Charter;
+use crate::seat::{Seat, Seats};
 
 /// Drawn at founding. Nodes of different clusters refuse each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,8 +45,8 @@ pub enum RegistryOp {
         origin: NodeId,
     },
     /// Takes the place of a member of the same name, if that one is fenced.
-    Join(NodeId, Profile),
-    Started(NodeId, Profile),
+    Join(NodeId, Applicant),
+    Started(NodeId, Applicant),
     /// Moves a member on to a later stage.
     Advance(NodeId, Stage),
     /// Ends the last stage, once the member is fenced.
@@ -63,6 +66,12 @@ pub enum RegistryOp {
         queue: QueueId,
         revision: u64,
     },
+    /// The replica in this seat is lost, and its node needs another.
+    Reseat {
+        queue: QueueId,
+        seat: Seat,
+    },
+    RaiseFormat(u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +86,8 @@ const NO_OUTCOME: Outcome = Outcome { effect: Effect::Unchanged, queue: None };
 /// Clones in O(1).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Registry {
+    /// See [`crate::format`].
+    pub format: u32,
     pub catalog: Catalog,
     pub members: OrdMap<NodeId, Standing>,
     pub departed: OrdMap<NodeId, Departure>,
@@ -88,6 +99,10 @@ pub struct Registry {
     pub revision: u64,
     /// The revision at which the registry's own replicas last changed.
     placed_at: u64,
+    /// In the registry's own group.
+    seats: Seats,
+    /// A node has arrived, and has not had its share of the queues yet.
+    is_uneven: bool,
     #[serde(skip)]
     news: Told,
 }
@@ -114,9 +129,9 @@ pub enum News {
 }
 
 impl Registry {
-    pub fn found(founder: NodeId, profile: Profile, size: usize) -> Self {
-        let mut registry = Self { founding_size: size, ..Self::default() };
-        for op in [RegistryOp::Join(founder, profile), RegistryOp::Advance(founder, Stage::Active)] {
+    pub fn found(founder: NodeId, applicant: Applicant, size: usize) -> Self {
+        let mut registry = Self { format: applicant.newest_format, founding_size: size, ..Self::default() };
+        for op in [RegistryOp::Join(founder, applicant), RegistryOp::Advance(founder, Stage::Active)] {
             registry.apply(&op);
         }
         registry.log(Command::PutVhost { name: "/".into() }).expect("the name is valid");
@@ -136,14 +151,17 @@ impl Registry {
                 }
                 result
             }
-            RegistryOp::Join(node, ref profile) => self.join(node, profile).map(|()| NO_OUTCOME),
-            RegistryOp::Started(node, ref profile) => self.started(node, profile),
+            RegistryOp::Join(node, ref applicant) => self.join(node, applicant).map(|()| NO_OUTCOME),
+            RegistryOp::Started(node, ref applicant) => self.started(node, applicant),
             RegistryOp::Advance(node, stage) => self.advance(node, stage).map(|()| NO_OUTCOME),
             RegistryOp::Remove(node) => self.remove(node).map(|()| NO_OUTCOME),
             RegistryOp::Renew { node, revision } => self.renew(node, revision).map(|()| NO_OUTCOME),
             RegistryOp::Fence { node, renewals } => self.fence(node, renewals).map(|()| NO_OUTCOME),
             RegistryOp::Placed { queue, revision } => Ok(self.placed(queue, revision)),
+            RegistryOp::Reseat { queue, seat } => Ok(self.reseat(queue, seat)),
+            RegistryOp::RaiseFormat(format) => self.raise_format(format).map(|()| NO_OUTCOME),
         };
+        self.balance_if_due();
         Ruling { result, revision: self.revision }
     }
 
@@ -195,6 +213,7 @@ impl Registry {
                 self.members.iter().filter(|(_, member)| (member.stage == Stage::Leaving) == is_leaving);
             members.map(|(node, _)| *node).collect()
         };
-        Charter { wanted: nodes(false), leaving: nodes(true), revision: self.placed_at, ..Charter::default() }
+        let (seats, revision) = (self.seats.clone(), self.placed_at);
+        Charter { wanted: nodes(false), leaving: nodes(true), seats, revision, ..Charter::default() }
     }
 }

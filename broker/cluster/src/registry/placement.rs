@@ -8,26 +8,31 @@ use serde::{Deserialize, Serialize};
 
 use super::{NO_OUTCOME, Registry, Stage, Step};
 use crate::group::Charter;
+use crate::seat::{Seat, Seats};
 
 const DEFAULT_GROUP_SIZE: usize = 3;
 
 /// The queue's record has the nodes that are wanted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Placement {
-    founders: Vec<NodeId>,
+    founders: Vec<Seat>,
     leaving: Vec<NodeId>,
+    seats: Seats,
     revision: u64,
 }
 
 impl Registry {
     pub fn charter_of(&self, queue: &Arc<Queue>) -> Charter {
-        let Placement { founders, leaving, revision } = self.placement(queue);
+        let Placement { founders, leaving, seats, revision } = self.placement(queue);
         let (queue, wanted) = (Some(queue.clone()), queue.members.clone());
-        Charter { queue, read_at: self.revision, founders, wanted, leaving, revision }
+        Charter { queue, read_at: self.revision, founders, wanted, leaving, seats, revision }
     }
 
     fn placement(&self, queue: &Queue) -> Placement {
-        let unmoved = || Placement { founders: queue.members.clone(), leaving: Vec::new(), revision: 0 };
+        let unmoved = || {
+            let founders = queue.members.iter().map(|node| Seat::new(*node, 0)).collect();
+            Placement { founders, leaving: Vec::new(), seats: Seats::default(), revision: 0 }
+        };
         self.placements.get(&queue.id).cloned().unwrap_or_else(unmoved)
     }
 
@@ -55,7 +60,7 @@ impl Registry {
     }
 
     /// Adds nodes until the queue has its size, and puts the best leader first.
-    fn fill(&self, queue: &Queue, mut chosen: Vec<NodeId>, origin: Option<NodeId>) -> Vec<NodeId> {
+    pub(super) fn fill(&self, queue: &Queue, mut chosen: Vec<NodeId>, origin: Option<NodeId>) -> Vec<NodeId> {
         let size =
             if queue.kind.is_replicated() { queue.group_size().unwrap_or(DEFAULT_GROUP_SIZE) } else { 1 };
         while chosen.len() < size {
@@ -108,35 +113,85 @@ impl Registry {
     /// Moves queues off the nodes that are going, and grows those that are short of members.
     pub(super) fn place_all(&mut self) {
         for queue in self.catalog.clone().queues() {
-            let mut placement = self.placement(queue);
-            let stage = |node: &NodeId| self.members.get(node).map(|member| member.stage);
             // It went with its disk, and must not come back empty.
-            if queue.members.iter().chain(&placement.leaving).all(|node| stage(node).is_none()) {
+            if self.charter_of(queue).holders().all(|node| !self.members.contains_key(&node)) {
                 continue;
             }
-            let (staying, going): (Vec<_>, Vec<_>) =
-                queue.members.iter().partition(|node| stage(node) == Some(Stage::Active));
-            self.count_load(&queue.members, -1);
-            let members = self.fill(queue, staying.clone(), None);
-            if members.is_empty() || going.is_empty() && members.len() == staying.len() {
-                self.count_load(&queue.members, 1);
-                continue;
-            }
-            self.count_load(&members, 1);
-            placement.leaving.extend(going);
-            placement.revision += 1;
-            self.placements.insert(queue.id, placement);
-            self.log(Command::PlaceQueue { id: queue.id, members }).expect("any queue can be placed");
+            self.place(queue, |registry| {
+                let staying = queue.members.iter().copied().filter(|node| registry.is_active(*node));
+                let members = registry.fill(queue, staying.collect(), None);
+                Some(members).filter(|members| !members.is_empty() && !has_exactly(queue, members))
+            });
         }
+    }
+
+    pub(super) fn is_active(&self, node: NodeId) -> bool {
+        self.members.get(&node).is_some_and(|member| member.stage == Stage::Active)
+    }
+
+    /// Gives the queue the members that `choose` returns, if any. It sees each node's load without this queue.
+    pub(super) fn place(&mut self, queue: &Queue, choose: impl FnOnce(&Self) -> Option<Vec<NodeId>>) {
+        self.count_load(&queue.members, -1);
+        let chosen = choose(self);
+        self.count_load(chosen.as_ref().unwrap_or(&queue.members), 1);
+        let Some(members) = chosen else { return };
+        if !has_exactly(queue, &members) {
+            let mut placement = self.placement(queue);
+            placement.revision += 1;
+            placement.leaving.extend(&queue.members);
+            // A node that was leaving still has its replica, and keeps its seat.
+            for node in members.iter().filter(|node| !placement.leaving.contains(node)) {
+                placement.seats.give(*node, placement.revision);
+            }
+            placement.leaving.retain(|node| !members.contains(node));
+            self.placements.insert(queue.id, placement);
+        }
+        self.log(Command::PlaceQueue { id: queue.id, members }).expect("any queue can be placed");
+    }
+
+    /// Founds anew on `heir` each queue of which only the folder of a `former` node can have a copy. That
+    /// includes a classic queue which was on its way out of it.
+    pub(super) fn bequeath(&mut self, former: &[NodeId], heir: NodeId) {
+        for queue in self.catalog.clone().queues() {
+            let charter = self.charter_of(queue);
+            let is_former = |node: &NodeId| former.contains(node);
+            let is_last = charter.holders().any(|node| is_former(&node))
+                && charter.holders().all(|node| is_former(&node) || !self.members.contains_key(&node));
+            if is_last || charter.is_classic() && charter.leaving.iter().any(is_former) {
+                self.place(queue, |_| Some(vec![heir]));
+                let (mut seats, revision) = (Seats::default(), charter.revision + 1);
+                let founders = vec![seats.give(heir, revision)];
+                self.placements
+                    .insert(queue.id, Placement { founders, leaving: Vec::new(), seats, revision });
+                self.note(Step::Placed(queue.id));
+            }
+        }
+    }
+
+    pub(super) fn reseat(&mut self, id: QueueId, seat: Seat) -> Outcome {
+        let Some(queue) = self.catalog.queue_by_id(id) else { return NO_OUTCOME };
+        let (mut placement, node) = (self.placement(queue), seat.node());
+        if placement.seats.of(node) == seat && self.charter_of(queue).holders().any(|holder| holder == node) {
+            placement.revision += 1;
+            placement.seats.give(node, placement.revision);
+            self.placements.insert(id, placement);
+            self.note(Step::Placed(id));
+        }
+        NO_OUTCOME
     }
 
     pub(super) fn placed(&mut self, queue: QueueId, revision: u64) -> Outcome {
         if let Some(placement) =
             self.placements.get_mut(&queue).filter(|placement| placement.revision == revision)
         {
-            placement.leaving.clear();
+            let left = std::mem::take(&mut placement.leaving);
+            placement.seats.retain(|node| !left.contains(&node));
             self.note(Step::Placed(queue));
         }
         NO_OUTCOME
     }
+}
+
+fn has_exactly(queue: &Queue, members: &[NodeId]) -> bool {
+    members.len() == queue.members.len() && members.iter().all(|node| queue.members.contains(node))
 }

@@ -12,6 +12,7 @@ use super::clients::{self, CLASSIC};
 use super::world::World;
 use super::{admin, checks};
 use crate::Departure;
+use crate::group::Input;
 
 /// For this long a wiped node can pass for alive, and a retirement may leave it as one of two voters.
 const UNNOTICED: Duration = Duration::from_secs(2);
@@ -33,6 +34,8 @@ enum Fault {
     SlowDisk,
     JumpClock,
     Wipe,
+    Damage,
+    Rebirth,
     Join,
     Retire,
     Declare,
@@ -65,6 +68,9 @@ const FAULTS: &[Fault] = &[
     JumpClock,
     Wipe,
     Wipe,
+    Damage,
+    Damage,
+    Rebirth,
     Join,
     Retire,
     Declare,
@@ -170,7 +176,7 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
             offset.store(offset.load(Relaxed) - 4000 + world.dice.random_range(0..8000), Relaxed);
         }
         // Raft bears the loss of one disk at a time, of three or more. A retirement may leave two.
-        (Wipe, _) if world.ledger.book().unanswered_retirements > 0 => {}
+        (Wipe | Damage | Rebirth, _) if world.ledger.book().unanswered_retirements > 0 => {}
         (Wipe, Some(node)) if count >= 3 && checks::unrest(world).is_none() => {
             if node.view().topology.queue("/", CLASSIC).is_some_and(|queue| queue.members == [node.id]) {
                 world.ledger.book().lost.insert(CLASSIC);
@@ -180,6 +186,22 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
             world.kill(victim, true).await;
             world.machines[victim].disk = Arc::new(SimDisk::new(world.dice.random()));
             world.boot(victim);
+        }
+        (Damage, Some(node)) if count >= 3 && checks::unrest(world).is_none() => {
+            world.ledger.book().wiped_at = Some(Instant::now());
+            let view = node.view();
+            for queue in view.topology.queues().filter(|queue| queue.members.len() >= 3) {
+                let (file, holds) = ("simulated".to_owned(), String::new());
+                let damage = leveret_log::Error::Missing { file, holds };
+                view.queue(queue.id).inspect(|handle| handle.push(Input::Fail(Box::new(damage.into()))));
+            }
+            // Until the leaders have heard of it, the cluster passes for whole.
+            sleep(UNNOTICED).await;
+        }
+        (Rebirth, Some(_)) if count >= 3 && checks::unrest(world).is_none() => {
+            world.ledger.book().wiped_at = Some(Instant::now());
+            world.kill(victim, true).await;
+            world.rejoin(victim);
         }
         (Join, _) if count < MAX_MACHINES => {
             world.add_machine();

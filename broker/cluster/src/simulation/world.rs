@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use leveret_log::{Log, SimDisk, Writer};
+use leveret_log::{Log, Recovered, SimDisk, Writer};
 use leveret_queue::{NodeId, Timestamp};
 use rand::{RngExt, SeedableRng};
 use tokio::task::JoinHandle;
@@ -31,6 +31,13 @@ pub struct Machine {
     pub sync_ms: Arc<AtomicU64>,
     /// It ends on a failed write, which stops the node.
     pub running: Option<(Node, JoinHandle<()>)>,
+}
+
+impl Machine {
+    fn open_log(&self) -> (Log, Writer, Vec<Recovered>) {
+        let options = leveret_log::Options { segment_bytes: SEGMENT_BYTES, reserve_bytes: 0 };
+        Log::open(self.disk.clone(), options).expect("the log opens")
+    }
 }
 
 pub struct World {
@@ -98,8 +105,7 @@ impl World {
         if machine.running.is_some() {
             return;
         }
-        let options = leveret_log::Options { segment_bytes: SEGMENT_BYTES, reserve_bytes: 0 };
-        let (log, mut writer, found) = Log::open(machine.disk.clone(), options).expect("the log opens");
+        let (log, mut writer, found) = machine.open_log();
         let (address, offset, began) = (machine.address.clone(), machine.clock_offset_ms.clone(), self.began);
         let options = Options {
             profile: Profile { name: address.clone(), zone: None, address: address.clone() },
@@ -115,6 +121,14 @@ impl World {
         self.network.0.lock().listening.insert(address, node.clone());
         clients::start(&node, &self.ledger, &mut self.dice);
         (machine.id, machine.running) = (Some(node.id), Some((node, writing)));
+    }
+
+    /// Boots a stopped machine as a new node that keeps its classic queues.
+    pub fn rejoin(&mut self, index: usize) {
+        let (log, mut writer, found) = self.machines[index].open_log();
+        crate::rejoin(&log, found, &mut self.dice).expect("it has a cluster");
+        writer.flush().expect("the disk is sound");
+        self.boot(index);
     }
 
     /// Ends the process at once. Without `cuts_power`, what it has written stays.

@@ -1,6 +1,6 @@
 //! The members of the cluster.
 
-use leveret_api::{ClusterInfo, RefusalKind};
+use leveret_api::{ClusterInfo, FormatVersion, RefusalKind};
 use leveret_cluster::Member;
 use serde_json::{Value, json};
 
@@ -41,13 +41,19 @@ pub async fn cluster(request: Request) -> Answer {
         report: report.map(|report| report.summary),
     };
     let members = reports(&request).await.into_iter().map(member).collect();
-    let (id, format_version) = (node.cluster_id(), leveret_log::FORMAT_VERSION);
+    let (id, format_version) = (node.cluster_id(), node.format());
     json(&ClusterInfo { id, node: request.broker.name.clone(), format_version, members })
 }
 
 pub async fn retire(request: Request) -> Answer {
     check_member(&request)?;
     request.broker.node.retire(&request.path("node")).await?;
+    done()
+}
+
+pub async fn raise_format(request: Request) -> Answer {
+    let FormatVersion { version } = request.body()?;
+    request.broker.node.raise_format(version).await?;
     done()
 }
 

@@ -137,7 +137,7 @@ fn report(broker: &Broker) -> Report {
     Report {
         summary: MemberReport {
             version: VERSION.to_owned(),
-            format_version: leveret_log::FORMAT_VERSION,
+            format_version: leveret_cluster::newest_format(),
             ready: super::health::is_in_service(broker),
             disk_used_bytes: broker.node.log().stats().live_bytes,
             disk_free_bytes: alarms.disk_free_bytes(),

@@ -179,6 +179,7 @@ static ROUTES: &[Route] = routes! {
     GET "leveret/watch" Administrator watch::watch;
     POST "leveret/trace" Management trace::trace;
     GET "leveret/cluster" Monitoring nodes::cluster;
+    PUT "leveret/format-version" Administrator nodes::raise_format;
     POST "leveret/nodes/{node}/retire" Administrator nodes::retire;
     GET "leveret/nodes/{node}/may-stop" Monitoring nodes::may_stop;
     POST "leveret/consumers/list" Administrator draining::list;

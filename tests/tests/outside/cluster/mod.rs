@@ -5,3 +5,5 @@ mod failover;
 mod features;
 mod membership;
 mod placement;
+mod survival;
+mod upgrade;

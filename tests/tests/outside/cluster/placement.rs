@@ -93,3 +93,37 @@ fn a_data_folder_that_was_replaced_refuses_to_start_and_is_kept() {
         assert!(node.log().contains("has taken this one's name"), "{}", node.log());
     }
 }
+
+#[test]
+fn added_nodes_take_their_share_of_queues_and_leaders_and_give_it_back_when_they_retire() {
+    let mut cluster = Cluster::start(3);
+    let client = cluster.nodes[0].endpoint(QUORUM).client();
+    let queues: Vec<_> = (0..15).map(|_| client.queue(json!({}))).collect();
+    queues[1..].iter().for_each(|queue| client.send(queue, &["a", "b"]));
+    let traffic =
+        Traffic::start(cluster.nodes[0].endpoint(QUORUM), cluster.nodes[1].endpoint(QUORUM), &queues[0]);
+    let await_even_shares = |cluster: &Cluster, size: usize| {
+        eventually("even shares", || {
+            let rows: Vec<_> = queues.iter().map(|queue| describe(&cluster.nodes[0], queue)).collect();
+            let is_even = |name: Value| {
+                let held = rows.iter().filter(|row| row["members"].as_array().unwrap().contains(&name));
+                let led = rows.iter().filter(|row| row["node"] == name);
+                held.count().abs_diff(45 / size) <= 1 && led.count().abs_diff(15 / size) <= 1
+            };
+            (0..size).all(|index| is_even(format!("node-{index}").into())).then_some(())
+        })
+    };
+    cluster.add_node();
+    cluster.add_node();
+    cluster.nodes[3..].iter_mut().for_each(Broker::spawn);
+    cluster.nodes[3..].iter_mut().for_each(Broker::await_ready);
+    await_even_shares(&cluster, 5);
+    for index in [4, 3] {
+        let path = format!("/api/leveret/nodes/node-{index}/retire");
+        assert_eq!(cluster.nodes[0].api().post(&path, &json!({})).0, 204);
+        eventually("the node to leave", || cluster.nodes[index].log().contains("is retired").then_some(()));
+    }
+    await_even_shares(&cluster, 3);
+    traffic.finish();
+    queues[1..].iter().for_each(|queue| assert_eq!(client.drain(queue), ["a", "b"]));
+}
