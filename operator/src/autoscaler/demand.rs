@@ -24,6 +24,15 @@ pub struct Demand {
     pub is_fading: bool,
 }
 
+/// Workers, in parts.
+#[derive(Default)]
+struct Shares {
+    least: u128,
+    /// With headroom.
+    ample: u128,
+    most: u128,
+}
+
 /// A meter for each entry of `spec.queues`.
 #[derive(Default)]
 pub struct Meters(Vec<(ScaledQueue, Meter)>);
@@ -35,7 +44,7 @@ impl Meters {
             self.0 = loads.iter().map(|&(queue, _)| (queue.clone(), Meter::default())).collect();
         }
         let all_unacked: u64 = loads.iter().map(|(_, depth)| depth.unacked).sum();
-        let (mut needed, mut tolerated, mut reasons, mut is_fading) = (0, 0, Vec::new(), false);
+        let (mut sum, mut reasons, mut is_fading) = (Shares::default(), Vec::new(), false);
         for (&(queue, depth), (_, meter)) in loads.iter().zip(&mut self.0) {
             // An unacked message is a job in hand, and keeps its worker.
             let messages = u128::from(depth.ready) + u128::from(depth.unacked);
@@ -43,24 +52,38 @@ impl Meters {
                 "{messages} messages in {:?}",
                 queue.name.as_deref().or(queue.pattern.as_deref()).unwrap_or_default()
             );
-            if let Some(wait) = queue.target_wait.map(Duration::from) {
-                // Workers that serve several queues divide their time as their jobs in hand do.
-                let share = depth.unacked as f64 / all_unacked.max(1) as f64;
-                meter.observe(depth, f64::from(workers), share, wait, now);
-                let (replicas, reason) = for_wait(meter, depth, wait);
-                needed += (replicas * PARTS_PER_REPLICA as f64) as u128;
-                tolerated += (replicas * SLACK * PARTS_PER_REPLICA as f64) as u128;
+            let wait = queue.target_wait.map(Duration::from);
+            // Workers that serve several queues divide their time as their jobs in hand do.
+            let share = depth.unacked as f64 / all_unacked.max(1) as f64;
+            meter.observe(depth, f64::from(workers), share, wait.unwrap_or_default(), now);
+            let parts = |replicas: f64| (replicas * PARTS_PER_REPLICA as f64) as u128;
+            if let Some(wait) = wait {
+                let (for_backlog, for_flow, reason) = for_wait(meter, depth, wait);
+                let replicas = for_backlog.max(for_flow * HEADROOM);
+                sum.least += parts(for_backlog.max(for_flow));
+                sum.ample += parts(replicas);
+                sum.most += parts(replicas * SLACK);
                 reasons.push(format!("{place}{reason}"));
                 is_fading |= replicas > 0.0;
             } else {
                 let ratio = queue.messages_per_replica.unwrap_or(1).max(1);
-                let parts = messages * PARTS_PER_REPLICA / u128::from(ratio.unsigned_abs());
-                (needed, tolerated) = (needed + parts, tolerated + parts);
-                reasons.push(format!("{place} at {ratio} a replica"));
+                let by_depth = messages * PARTS_PER_REPLICA / u128::from(ratio.unsigned_abs());
+                // Workers that keep up leave a short queue, and would go only to be called back by a long one.
+                let (arrivals, seconds) = (meter.arrivals_a_second(), meter.seconds_at_full_pace());
+                let by_flow = parts(arrivals * seconds * HEADROOM * SLACK);
+                sum.least += by_depth;
+                sum.ample += by_depth;
+                sum.most += by_depth.max(by_flow);
+                let flow = (by_flow > by_depth)
+                    .then(|| format!(", and {arrivals:.1} more a second at {seconds:.2} s each"));
+                reasons.push(format!("{place} at {ratio} a replica{}", flow.unwrap_or_default()));
+                is_fading |= by_flow > 0;
             }
         }
         let whole = |parts: u128| parts.div_ceil(PARTS_PER_REPLICA).try_into().unwrap_or(i32::MAX);
-        Demand { needed: whole(needed), tolerated: whole(tolerated), reason: reasons.join(", "), is_fading }
+        // Headroom alone starts no worker, or the count would follow every wobble of the measured rates.
+        let needed = whole(if whole(sum.least) > workers { sum.ample } else { sum.least });
+        Demand { needed, tolerated: whole(sum.most), reason: reasons.join(", "), is_fading }
     }
 
     /// What happens while the depth is unknown must not be taken for one long moment.
@@ -69,15 +92,16 @@ impl Meters {
     }
 }
 
-/// Enough workers to keep up with the arrivals, and to reach the last waiting message within `wait`.
-fn for_wait(meter: &Meter, depth: Depth, wait: Duration) -> (f64, String) {
+/// The workers that reach the last waiting message within `wait`, and those that keep up with the arrivals.
+fn for_wait(meter: &Meter, depth: Depth, wait: Duration) -> (f64, f64, String) {
     let (seconds, arrivals) = (meter.seconds_a_job(), meter.arrivals_a_second());
     let (ready, unacked) = (depth.ready as f64, depth.unacked as f64);
     let for_backlog = (ready * seconds / wait.as_secs_f64()).min(ready + unacked);
     // With no pace measured yet, one worker measures it.
     let at_least = if ready + unacked > 0.0 { 0.001 } else { 0.0 };
-    let replicas = for_backlog.max(arrivals * seconds * HEADROOM).max(at_least);
-    (replicas, format!(" and {arrivals:.1} more a second, at {seconds:.2} s each, to wait at most {wait:?}"))
+    let reason =
+        format!(" and {arrivals:.1} more a second, at {seconds:.2} s each, to wait at most {wait:?}");
+    (for_backlog.max(at_least), arrivals * seconds, reason)
 }
 
 #[cfg(test)]
@@ -102,6 +126,22 @@ mod tests {
     #[test]
     fn before_any_pace_is_known_one_worker_starts_to_measure_it() {
         assert_eq!([0, 5000].map(|ready| needed(&[("targetWait: 30s", ready)])), [0, 1]);
+    }
+
+    #[test]
+    fn a_flow_keeps_workers_beyond_the_ratio_only_once_messages_have_had_to_wait_for_them() {
+        // Ten workers, each of which finishes a job a second.
+        let tolerated = |ready_at_first| {
+            let (queue, mut meters, start) =
+                (parse("messagesPerReplica: 100"), Meters::default(), Instant::now());
+            let demands = (0..60).map(|second| {
+                let (ready, done) = (if second < 20 { ready_at_first } else { 0 }, 10 * second);
+                let depth = Depth { ready, unacked: 10, consumers: 10, published: done, acknowledged: done };
+                meters.demand(&[(&queue, depth)], 10, start + Duration::from_secs(second))
+            });
+            demands.last().map(|demand| (demand.needed, demand.tolerated))
+        };
+        assert_eq!([0, 50].map(tolerated), [Some((1, 1)), Some((1, 16))]);
     }
 
     #[test]

@@ -82,6 +82,11 @@ impl Meter {
         self.arrivals_a_second
     }
 
+    /// Zero until messages have had to wait, which alone shows how much a worker can do.
+    pub fn seconds_at_full_pace(&self) -> f64 {
+        if self.saturated.jobs >= PACE_JOBS / 2.0 { self.seconds_a_job() } else { 0.0 }
+    }
+
     /// One worker's time for one message. Until a job has ended, the time that the first ones have taken so far.
     pub fn seconds_a_job(&self) -> f64 {
         let (saturated, relaxed) = (&self.saturated, &self.relaxed);

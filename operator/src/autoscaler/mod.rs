@@ -1,9 +1,10 @@
 //! The Autoscaler.
 //!
-//! The deciding is pure: `meter` and `demand` turn depths into the workers that are needed, `policy` turns
-//! that into a count, and `victims` picks who goes. The rest does as they say: `loads` reads the depths that
+//! The deciding is pure: `meter` and `demand` turn depths into the workers that are needed, `policy` and
+//! `delay` turn that into a count, and `victims` picks who goes. The rest does as they say: `loads` reads the depths that
 //! the broker pushes, `drain` pauses and marks `workers`, and `target` writes the count.
 
+mod delay;
 mod demand;
 mod drain;
 mod loads;
@@ -218,7 +219,7 @@ async fn write(
 ) -> Step<()> {
     let before = target.scale.replicas;
     target.write(replicas).await?;
-    memory.policy.note_step(Instant::now());
+    memory.policy.note_step(replicas > before, Instant::now());
     let (direction, reason) = if replicas > before { ("up", "ScaledUp") } else { ("down", "ScaledDown") };
     let note = format!("{target} from {before} to {replicas}: {}", decision.reason);
     context.metrics.count_scaling(direction, decision.cause);

@@ -1,11 +1,11 @@
 //! How many workers there should be. It does no I/O and reads no clock.
 
-use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use leveret_api::Depth;
 use leveret_crds::AutoscalerSpec;
 
+use super::delay::{Delay, Sample};
 use super::demand::{Demand, Meters};
 
 /// Depths come ten times a second. The first step is taken at once, and what follows it is gathered.
@@ -37,12 +37,10 @@ pub struct Decision {
 #[derive(Default)]
 pub struct Policy {
     meters: Meters,
-    /// Wanted from the previous observation until this one: depths come only when they change.
-    standing: Option<i32>,
-    /// Counts wanted within `scaleDownDelay`, and when each last was, highest and oldest first.
-    peaks: VecDeque<(i32, Instant)>,
+    delay: Delay,
     unknown_since: Option<Instant>,
-    last_step: Option<Instant>,
+    /// When, and whether it was up.
+    last_step: Option<(Instant, bool)>,
 }
 
 impl Policy {
@@ -66,34 +64,27 @@ impl Policy {
     }
 
     /// The count was written.
-    pub fn note_step(&mut self, now: Instant) {
-        self.last_step = Some(now);
+    pub fn note_step(&mut self, is_up: bool, now: Instant) {
+        self.last_step = Some((now, is_up));
     }
 
     fn follow(&mut self, spec: &AutoscalerSpec, seen: &Observation, demand: Demand) -> Decision {
         let (delay, now) = (Duration::from(spec.scale_down_delay), seen.now);
         let wanted = seen.current.clamp(demand.needed, demand.tolerated.max(demand.needed));
         self.unknown_since = None;
-        // For all that is known, the present count was needed while demand was not.
-        let ended = self.standing.replace(wanted.min(spec.max_replicas)).unwrap_or(seen.current);
-        while self.peaks.pop_back_if(|(replicas, _)| *replicas <= ended).is_some() {}
-        self.peaks.push_back((ended, now));
-        while self.peaks.pop_front_if(|(_, until)| now - *until >= delay).is_some() {}
-
         let review_in = demand.is_fading.then_some(FADING_REVIEW);
         let mut decision = Decision { replicas: wanted, cause: "demand", reason: demand.reason, review_in };
-        if let Some(&(peak, until)) = self.peaks.front()
-            && peak.min(seen.current) > wanted
-        {
-            let kept = peak.min(seen.current);
+        let consumers = seen.depths.into_iter().flatten().map(|depth| depth.consumers).sum();
+        let sample = Sample { wanted: wanted.min(spec.max_replicas), current: seen.current, consumers, now };
+        if let Some((kept, left)) = self.delay.keep(sample, delay) {
             decision.amend(kept, "scaleDownDelay", format!("{kept} were needed within the last {delay:?}"));
-            decision.review_within(delay - (now - until));
+            decision.review_within(left);
         }
         decision
     }
 
     fn hold(&mut self, spec: &AutoscalerSpec, seen: &Observation) -> Decision {
-        self.standing = None;
+        self.delay.interrupt();
         self.meters.interrupt();
         let unknown_for = seen.now - *self.unknown_since.get_or_insert(seen.now);
         let reason = "the depth is unknown".to_owned();
@@ -114,12 +105,14 @@ impl Policy {
     fn pace(&self, spec: &AutoscalerSpec, seen: &Observation, decision: &mut Decision) {
         let step = decision.replicas - seen.current;
         let limit = spec.step_limit.as_ref();
-        // Without a limit, steps down are paced by their drain, which a wait here would call off.
-        let apart = limit.map_or(if step > 0 { STEPS_APART } else { Duration::ZERO }, |limit| {
+        // Without a limit, steps down are paced by their drain, which a wait here would call off. A step up
+        // waits only behind another: a message that just missed the last worker has waited enough.
+        let is_gathering = step > 0 && self.last_step.is_some_and(|(_, was_up)| was_up);
+        let apart = limit.map_or(if is_gathering { STEPS_APART } else { Duration::ZERO }, |limit| {
             STEPS_APART.max(limit.every.into())
         });
-        let too_soon =
-            self.last_step.map(|last| apart.saturating_sub(seen.now - last)).filter(|left| !left.is_zero());
+        let too_soon = self.last_step.map(|(last, _)| apart.saturating_sub(seen.now - last));
+        let too_soon = too_soon.filter(|left| !left.is_zero());
         if let Some(left) = too_soon.filter(|_| step != 0) {
             decision.replicas = seen.current;
             decision.review_within(left);
@@ -180,7 +173,7 @@ mod tests {
             };
             let decision = self.policy.decide(&self.spec, &seen);
             if decision.replicas != self.replicas {
-                self.policy.note_step(now);
+                self.policy.note_step(decision.replicas > self.replicas, now);
             }
             self.replicas = decision.replicas;
             decision
@@ -250,6 +243,45 @@ mod tests {
     }
 
     #[test]
+    fn a_message_right_behind_a_step_down_is_answered_at_once() {
+        let mut workers = Workers::at(1);
+        let seen = [(0, 0), (60, 0), (60, 1)];
+        assert_eq!(seen.map(|(second, depth)| workers.observe(second, ready(depth)).replicas), [1, 0, 1]);
+    }
+
+    #[test]
+    fn the_descent_of_a_backlog_is_not_replayed_and_the_last_worker_gets_the_whole_delay() {
+        let mut workers = Workers::at(0);
+        let seen = [(0, 200), (10, 100), (20, 60), (30, 0), (69, 0), (70, 0), (89, 0), (90, 0)];
+        assert_eq!(
+            seen.map(|(second, depth)| workers.observe(second, ready(depth)).replicas),
+            [10, 10, 10, 10, 10, 1, 1, 0]
+        );
+    }
+
+    #[test]
+    fn a_smaller_burst_within_the_delay_keeps_its_own_count() {
+        let mut workers = Workers::at(0);
+        let seen = [(0, 200), (10, 0), (40, 80), (50, 0), (70, 0), (109, 0), (110, 0)];
+        assert_eq!(
+            seen.map(|(second, depth)| workers.observe(second, ready(depth)).replicas),
+            [10, 10, 10, 10, 4, 4, 0]
+        );
+    }
+
+    #[test]
+    fn the_start_of_pods_counts_towards_the_delay_unless_they_are_slow() {
+        for (start, stop) in [(10, 61), (40, 101)] {
+            let mut workers = Workers::at(0);
+            let served = |ready| Some(Depth { ready, consumers: 10, ..Depth::default() });
+            let seen =
+                [(0, ready(200)), (start, served(200)), (start + 1, served(20)), (stop - 1, served(20))];
+            assert_eq!(seen.map(|(second, depth)| workers.observe(second, depth).replicas), [10; 4]);
+            assert_eq!(workers.observe(stop, served(20)).replicas, 1);
+        }
+    }
+
+    #[test]
     fn a_step_limit_paces_both_directions() {
         let mut workers = Workers::at(0);
         workers.spec.step_limit = Some(parse("{replicas: 4, every: 10s}"));
@@ -273,7 +305,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn the_count_is_the_most_that_was_wanted_within_the_delay(
+        fn the_count_covers_the_need_and_falls_only_once_it_was_too_high_for_the_whole_delay(
             steps in prop::collection::vec((1..90_u64, 0..1500_u64), 1..60),
         ) {
             let mut workers = Workers::at(0);
@@ -282,9 +314,14 @@ mod tests {
                 let standing = *wanted_each_second.last().unwrap();
                 wanted_each_second.extend((1..pause).map(|_| standing));
                 wanted_each_second.push(messages.div_ceil(20).min(50) as i32);
-                let decision = workers.observe(wanted_each_second.len() as u64, ready(messages));
-                prop_assert_eq!(Some(&decision.replicas), wanted_each_second.iter().rev().take(61).max());
-                prop_assert!(workers.policy.peaks.len() <= 51);
+                let before = workers.replicas;
+                let count = workers.observe(wanted_each_second.len() as u64, ready(messages)).replicas;
+                let recent = &wanted_each_second[wanted_each_second.len().saturating_sub(61)..];
+                let most = *recent.iter().max().unwrap();
+                let rises = recent.windows(2).filter(|pair| pair[0] < pair[1]).map(|pair| pair[1]);
+                let least = rises.chain(recent.last().copied()).max().unwrap().max(most.min(1));
+                prop_assert!((least..=most).contains(&count), "{count} for {recent:?}");
+                prop_assert!(count >= before || most < before, "{before} to {count} for {recent:?}");
             }
         }
     }

@@ -65,7 +65,7 @@ impl Scaler for Leveret {
             Observation { current: current as i32, draining: draining as i32, depths: Some(&[depth]), now };
         let replicas = self.policy.decide(&self.spec, &seen).replicas as usize;
         if replicas > current {
-            self.policy.note_step(now);
+            self.policy.note_step(true, now);
         }
         replicas
     }
@@ -84,9 +84,16 @@ static OUTCOMES: LazyLock<[[Outcome; 4]; 4]> = LazyLock::new(|| {
 });
 
 #[test]
-fn bursts_wait_half_as_long_as_under_the_tuned_model() {
+fn bursts_wait_half_as_long_as_under_the_tuned_model_at_no_more_cost() {
     let [_, tuned, ours, _] = &OUTCOMES[0];
     assert!(ours.p95_wait <= tuned.p95_wait / 2.0, "{} against {}", ours.p95_wait, tuned.p95_wait);
+    assert!(ours.replica_seconds <= tuned.replica_seconds, "{}", ours.replica_seconds);
+}
+
+#[test]
+fn a_steady_load_does_not_flap_under_either_goal() {
+    let [.., by_depth, by_wait] = &OUTCOMES[3];
+    assert_eq!([by_depth, by_wait].map(|outcome| world::reversals(&outcome.replicas[60..])), [0, 0]);
 }
 
 #[test]

@@ -23,7 +23,8 @@ rows run a model of its documented behaviour with the HPA. The page is generated
 
 ![Replicas and waiting messages during one burst](autoscaler-model.svg)
 
-A reversal is a turn of the count from rising to falling, or back.
+A reversal is a turn of the count from rising to falling, or back. Each burst and each ramp brings two. On the
+steady load, `targetWait` turns once in the first minute, after clearing what piled up while it measured the pace.
 
 | Load | Scaler | p95 wait (s) | Replica-seconds | Interrupted jobs | Reversals |
 |---|---|--:|--:|--:|--:|

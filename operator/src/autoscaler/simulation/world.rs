@@ -30,7 +30,6 @@ pub struct Outcome {
     pub p95_wait: f64,
     pub replica_seconds: usize,
     pub interrupted: usize,
-    /// How often the count turned from rising to falling, or back.
     pub reversals: usize,
     /// At each second.
     pub replicas: Vec<usize>,
@@ -96,12 +95,17 @@ pub fn run<S: Scaler>(load: &Load, mut scaler: S) -> Outcome {
     }
     waits.extend(queue.iter().map(|job| load.seconds * TICKS_A_SECOND - job.published));
     waits.sort_unstable();
-    let steps = outcome.replicas.windows(2).filter(|pair| pair[0] != pair[1]);
-    let rises: Vec<_> = steps.map(|pair| pair[0] < pair[1]).collect();
     Outcome {
         p95_wait: f64::from(waits[waits.len() * 95 / 100]) / f64::from(TICKS_A_SECOND),
         replica_seconds: outcome.replicas.iter().sum(),
-        reversals: rises.windows(2).filter(|pair| pair[0] != pair[1]).count(),
+        reversals: reversals(&outcome.replicas),
         ..outcome
     }
+}
+
+/// How often the count turned from rising to falling, or back.
+pub fn reversals(replicas: &[usize]) -> usize {
+    let steps = replicas.windows(2).filter(|pair| pair[0] != pair[1]);
+    let rises: Vec<_> = steps.map(|pair| pair[0] < pair[1]).collect();
+    rises.windows(2).filter(|pair| pair[0] != pair[1]).count()
 }
