@@ -1,4 +1,4 @@
-.PHONY: help demo test chaos kind-test kind-test-long monitoring-test console-test lint bench image crds
+.PHONY: help demo test chaos kind-test kind-test-long monitoring-test console-test lint bench bench-operator image crds
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-22s%s\n", $$1, $$2 }'
@@ -16,7 +16,7 @@ kind-test: ## Test the chart, the operator and the broker together in a kind clu
 	@scripts/kind-test --test-threads 3 --skip long::
 
 kind-test-long: ## Test resizing, rollouts, lost nodes and draining, in a kind cluster of three nodes
-	@KIND_CONFIG=operator/tests/kind/three-nodes.yaml scripts/kind-test --test-threads 1 --nocapture long::
+	@scripts/kind-test-long
 
 monitoring-test: ## Test the chart's alerts and dashboard in Prometheus
 	@scripts/monitoring-test
@@ -29,6 +29,9 @@ lint: ## Check the Rust, the shell and the chart
 
 bench: ## Measure Leveret against RabbitMQ
 	@scripts/bench
+
+bench-operator: ## Measure the operator in a kind cluster
+	@scripts/bench-operator
 
 image: ## Build the images leveret:dev and orders-worker:dev
 	@scripts/image

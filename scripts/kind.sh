@@ -20,7 +20,7 @@ use_kind_cluster() {
     (umask 077 && kind get kubeconfig --name "$CLUSTER" >"$KUBECONFIG")
 }
 
-# Sets LEVERET_CHART to the packaged chart.
+# Loads $MORE_IMAGES too. Sets LEVERET_CHART to the packaged chart.
 install_leveret() {
     need_docker
     need kind kubectl helm
@@ -30,7 +30,9 @@ install_leveret() {
     use_kind_cluster
 
     say "Installing the chart in the kind cluster $CLUSTER"
-    kind load docker-image --name "$CLUSTER" leveret:dev orders-worker:dev
+    local images
+    read -ra images <<<"leveret:dev orders-worker:dev ${MORE_IMAGES:-}"
+    kind load docker-image --name "$CLUSTER" "${images[@]}"
     helm package charts/leveret --destination "$SCRATCH" >/dev/null
     LEVERET_CHART=$(echo "$SCRATCH"/leveret-*.tgz)
     export LEVERET_CHART

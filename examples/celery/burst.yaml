@@ -8,6 +8,7 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: sender
           image: celery-worker:dev
@@ -15,3 +16,4 @@ spec:
           env:
             - name: AMQP_URI
               valueFrom: {secretKeyRef: {name: shop-default-user, key: uri}}
+          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

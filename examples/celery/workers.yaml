@@ -24,6 +24,7 @@ spec:
     metadata:
       labels: {app: celery}
     spec:
+      securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: worker
           image: celery-worker:dev
@@ -31,3 +32,4 @@ spec:
           env:
             - name: AMQP_URI
               valueFrom: {secretKeyRef: {name: shop-default-user, key: uri}}
+          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use kube::api::{ObjectMeta, Patch, PatchParams};
+use kube::{Api, Client};
 use serde::Serialize;
 
 use crate::change::{name, namespace};
@@ -90,10 +91,10 @@ pub async fn apply<K: Namespaced + Serialize>(child: K, context: &Context) -> ku
 }
 
 /// Deletes this very object, and no successor of the same name.
-pub async fn delete<K: Namespaced>(object: &K, context: &Context) -> kube::Result<()> {
+pub async fn delete<K: Namespaced>(object: &K, client: &Client) -> kube::Result<()> {
     let preconditions = kube::api::Preconditions { uid: object.meta().uid.clone(), resource_version: None };
     let params = kube::api::DeleteParams::default().preconditions(preconditions);
-    match context.api::<K>(object).delete(name(object), &params).await {
+    match Api::<K>::namespaced(client.clone(), namespace(object)).delete(name(object), &params).await {
         Err(kube::Error::Api(status)) if status.is_not_found() || status.is_conflict() => Ok(()),
         deleted => deleted.map(drop),
     }
@@ -133,6 +134,29 @@ mod tests {
             let verdict = judge(&metadata).unwrap_err();
             assert_eq!(verdict.reason, "NameTaken");
             assert!(verdict.message.starts_with("Service shop exists"));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_delete_spares_a_successor_of_the_same_name() {
+        use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+        use axum::http::StatusCode;
+        use serde_json::{Value, json};
+
+        static IS_DELETED: AtomicBool = AtomicBool::new(false);
+        let api_server = axum::Router::new().fallback(async |axum::Json(options): axum::Json<Value>| {
+            let is_met = options["preconditions"]["uid"].as_str().is_none_or(|uid| uid == "successor");
+            IS_DELETED.fetch_or(is_met, Relaxed);
+            let code = if is_met { StatusCode::OK } else { StatusCode::CONFLICT };
+            let reason = code.canonical_reason();
+            (code, axum::Json(json!({"kind": "Status", "code": code.as_u16(), "reason": reason})))
+        });
+        let client = Client::new(api_server, "store");
+        for (uid, is_deleted) in [("predecessor", false), ("successor", true)] {
+            let seen: Service = parse(&format!("metadata: {{name: shop, namespace: store, uid: {uid}}}"));
+            delete(&seen, &client).await.unwrap();
+            assert_eq!(IS_DELETED.load(Relaxed), is_deleted);
         }
     }
 

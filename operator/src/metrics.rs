@@ -108,9 +108,13 @@ fn gauges(context: &Context) -> Registry {
     }
     let gauge = |name, help, labels| register(&registry, IntGaugeVec::new(Opts::new(name, help), labels));
 
-    if let Some(bytes) = resident_bytes() {
-        register(&registry, IntGauge::new("resident_memory_bytes", "The process's resident memory"))
-            .set(bytes);
+    for (field, name, help) in [
+        ("VmRSS:", "resident_memory_bytes", "The process's resident memory"),
+        ("VmHWM:", "peak_resident_memory_bytes", "The most that it has been"),
+    ] {
+        if let Some(bytes) = memory_bytes(field) {
+            register(&registry, IntGauge::new(name, help)).set(bytes);
+        }
     }
 
     let resources = gauge("resources", "Resources, by the condition that is true", &["kind", "state"]);
@@ -157,9 +161,9 @@ fn count<K: Reconciler>(gauge: &IntGaugeVec, context: &Context) {
     }
 }
 
-fn resident_bytes() -> Option<i64> {
+fn memory_bytes(field: &str) -> Option<i64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().next()?;
     Some(kibibytes.parse::<i64>().ok()? * 1024)
 }
 

@@ -1,7 +1,8 @@
 //! The brokers' pods.
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{Node, Pod};
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, Node, Pod};
+use k8s_openapi::jiff::SignedDuration;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::json;
@@ -13,6 +14,7 @@ use crate::pod;
 
 /// Reasons for waiting that every healthy start goes through.
 const STARTING: &[&str] = &["ContainerCreating", "PodInitializing"];
+const SHORT_RUN: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Clone, Debug, Default)]
 pub struct BrokerPod {
@@ -57,8 +59,10 @@ fn trouble(pod: &Pod) -> Option<String> {
             .as_ref()
             .filter(|waiting| !STARTING.contains(&waiting.reason.as_deref().unwrap_or_default()));
         let crashed = state.terminated.as_ref().filter(|ended| ended.exit_code != 0);
-        let ended =
-            crashed.or(waiting.and(container.last_state.as_ref()).and_then(|last| last.terminated.as_ref()));
+        let last = container.last_state.as_ref().and_then(|last| last.terminated.as_ref());
+        // In a crash loop it runs for a moment now and then, and is none the better for it.
+        let is_looping = !container.ready && last.is_some_and(crashed_at_start);
+        let ended = crashed.or(last.filter(|_| waiting.is_some() || is_looping));
         let ended = ended.map(|ended| {
             format!("{}: {}", ended.reason.as_deref().unwrap_or("Error"), last_line(&ended.message))
         });
@@ -67,6 +71,11 @@ fn trouble(pod: &Pod) -> Option<String> {
         }))
     });
     failing.or(unscheduled.map(|condition| format!("Unschedulable: {}", last_line(&condition.message))))
+}
+
+fn crashed_at_start(run: &ContainerStateTerminated) -> bool {
+    let times = run.started_at.as_ref().zip(run.finished_at.as_ref());
+    run.exit_code != 0 && times.is_some_and(|(start, end)| end.0.duration_since(start.0) < SHORT_RUN)
 }
 
 fn last_line(message: &Option<String>) -> &str {
@@ -108,5 +117,14 @@ mod tests {
         let crashing = "state: {waiting: {reason: CrashLoopBackOff}}, \
                         lastState: {terminated: {exitCode: 1, reason: Error, message: \"starting\\nbad key\\n\"}}";
         assert_eq!(of(crashing).unwrap(), "Error: bad key");
+
+        let running_again = |ready, ended_at| {
+            of(&format!(
+                "ready: {ready}, state: {{running: {{}}}}, lastState: {{terminated: {{exitCode: 1, message: bad, \
+                 startedAt: '2026-01-01T00:00:00Z', finishedAt: '2026-01-01T{ended_at}Z'}}}}"
+            ))
+        };
+        assert_eq!(running_again(false, "00:00:02").unwrap(), "Error: bad");
+        assert_eq!([running_again(true, "00:00:02"), running_again(false, "09:00:00")], [None, None]);
     }
 }

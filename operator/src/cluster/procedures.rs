@@ -83,7 +83,7 @@ async fn restart(
         )
         .again_in(ASK_EVERY));
     }
-    child::delete(&pod.pod, context).await?;
+    child::delete(&pod.pod, &context.kube).await?;
     let note = format!("restarting pod {name} with the latest settings");
     report::event(cluster, EventType::Normal, "Restarting", &note, context).await;
     Ok(Verdict::waiting("Updating", note))
@@ -127,7 +127,7 @@ async fn remove(
         Removal::AwaitPod(_) => "is retired, and its pod is stopping",
         Removal::DeleteClaim(_) => {
             for claim in existing.claims.iter().filter(|claim| claim.ordinal == ordinal) {
-                child::delete(&claim.claim, context).await?;
+                child::delete(&claim.claim, &context.kube).await?;
             }
             "is retired, and its emptied claim is being deleted"
         }

@@ -5,30 +5,8 @@ use lapin::types::FieldTable;
 
 use crate::billing::Billing;
 use crate::broker::Broker;
-use crate::namespace::Namespace;
-
-/// Two pods that are never scheduled: only the count matters, and the test does the consuming.
-pub fn workers(kind: &str, name: &str) -> String {
-    format!(
-        "
-apiVersion: apps/v1
-kind: {kind}
-metadata: {{name: {name}}}
-spec:
-  replicas: 2
-  selector: {{matchLabels: {{app: workers}}}}
-  template:
-    metadata: {{labels: {{app: workers}}}}
-    spec:
-      nodeSelector: {{leveret.dev/no-such-node: ''}}
-      securityContext: {{runAsNonRoot: true, seccompProfile: {{type: RuntimeDefault}}}}
-      containers:
-        - name: worker
-          image: orders-worker:dev
-          securityContext: {{allowPrivilegeEscalation: false, capabilities: {{drop: [ALL]}}}}
-"
-    )
-}
+use crate::commands::until;
+use crate::namespace::{Namespace, unscheduled_workers};
 
 const HPA: &str = "
 apiVersion: autoscaling/v2
@@ -51,7 +29,7 @@ async fn the_count_follows_ready_and_unacked_messages_and_holds_while_they_are_u
     };
     namespace.put("Autoscaler", "jobs", SPEC).await;
     namespace.reaches("lva/jobs", "TargetNotFound").await;
-    namespace.apply(&workers("StatefulSet", "workers")).await;
+    namespace.apply(&unscheduled_workers("StatefulSet", "workers")).await;
     assert!(namespace.reaches("lva/jobs", "ClusterNotFound").await.starts_with("holding 2 replicas"));
     namespace.put("Cluster", "shop", "").await;
     namespace.reaches("lva/jobs", "QueueNotFound").await;
@@ -109,7 +87,7 @@ async fn scaling_in_takes_the_idle_workers_and_spares_the_one_with_a_long_job() 
 #[tokio::test]
 async fn an_autoscaler_stands_down_while_another_scaler_has_its_target() {
     let namespace = Namespace::new("rivals").await;
-    namespace.apply(&workers("StatefulSet", "workers")).await;
+    namespace.apply(&unscheduled_workers("StatefulSet", "workers")).await;
     namespace.put("Autoscaler", "first", SPEC).await;
     namespace.put("Autoscaler", "second", &format!("{SPEC}, minReplicas: 3")).await;
     assert!(namespace.reaches("lva/second", "TargetTaken").await.contains("older Autoscaler first"));
@@ -120,4 +98,17 @@ async fn an_autoscaler_stands_down_while_another_scaler_has_its_target() {
 
     namespace.kubectl(&["delete", "lva/first", "hpa/cpu"]).await;
     namespace.becomes("statefulset/workers", "{.spec.replicas}", "3").await;
+}
+
+#[tokio::test]
+async fn without_a_depth_the_count_rises_to_the_fallback_in_limited_steps() {
+    let namespace = Namespace::new("fallback").await;
+    namespace.apply(&unscheduled_workers("StatefulSet", "workers")).await;
+    let more = "fallback: {replicas: 4, after: 1s}, stepLimit: {replicas: 1, every: 1s}";
+    namespace.put("Autoscaler", "jobs", &format!("{SPEC}, {more}")).await;
+    let steps = async || namespace.event("jobs", "ScaledUp").await;
+    let steps = until("the fallback", steps, |steps| steps.contains("from 3 to 4")).await;
+    let first = "from 2 to 3: the depth is unknown, and the fallback is 4, and a step is at most 1";
+    assert!(steps.contains(first), "{steps}");
+    assert_eq!(namespace.get("statefulset/workers", "{.spec.replicas}").await, "4");
 }

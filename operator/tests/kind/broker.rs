@@ -108,6 +108,15 @@ impl Broker {
         }
     }
 
+    /// Publishes four messages for each mebibyte.
+    pub async fn weigh_down(&self, queue: &str, mebibytes: u32) {
+        let body = "x".repeat(256 << 10);
+        for _ in 0..mebibytes / 4 {
+            let confirms = futures::future::join_all((0..16).map(|_| self.publish("", queue, &body))).await;
+            assert!(!confirms.contains(&false), "{queue} refused a message");
+        }
+    }
+
     /// Takes every message, and returns their numbers.
     pub async fn drain(&self, queue: &str) -> Vec<u32> {
         let mut numbers = Vec::new();

@@ -8,6 +8,7 @@ mod broker;
 mod commands;
 mod namespace;
 mod operator;
+mod process;
 mod traffic;
 
 mod admission;

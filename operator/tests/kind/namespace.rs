@@ -23,6 +23,38 @@ pub fn resource(kind: &str, name: &str, spec: &str) -> String {
     )
 }
 
+/// The Queues `q0` and onwards, each with a Binding of its name from the exchange `orders`.
+pub fn routed_queues(count: u64) -> String {
+    let pair = |name: String| {
+        resource("Queue", &name, "")
+            + &resource("Binding", &name, &format!("source: orders, destination: {name}, routingKey: {name}"))
+    };
+    (0..count).map(|number| pair(format!("q{number}"))).collect()
+}
+
+/// Two pods that are never scheduled: only the count matters, and the test does the consuming.
+pub fn unscheduled_workers(kind: &str, name: &str) -> String {
+    format!(
+        "
+apiVersion: apps/v1
+kind: {kind}
+metadata: {{name: {name}}}
+spec:
+  replicas: 2
+  selector: {{matchLabels: {{app: workers}}}}
+  template:
+    metadata: {{labels: {{app: workers}}}}
+    spec:
+      nodeSelector: {{leveret.dev/no-such-node: ''}}
+      securityContext: {{runAsNonRoot: true, seccompProfile: {{type: RuntimeDefault}}}}
+      containers:
+        - name: worker
+          image: orders-worker:dev
+          securityContext: {{allowPrivilegeEscalation: false, capabilities: {{drop: [ALL]}}}}
+"
+    )
+}
+
 pub struct Namespace {
     pub name: String,
     _shared: Option<RwLockReadGuard<'static, ()>>,

@@ -12,7 +12,7 @@ async fn three_brokers_lose_nothing_with_the_leaders_pod_and_then_with_all_pods(
             &example.split("---\n").collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("---\n"),
         )
         .await;
-    namespace.apply(&crate::autoscaling::workers("Deployment", "billing")).await;
+    namespace.apply(&crate::namespace::unscheduled_workers("Deployment", "billing")).await;
     namespace.all_ready().await;
     assert_eq!(namespace.get("pdb/shop", "{.spec.maxUnavailable} of {.status.expectedPods}").await, "1 of 3");
     let id = namespace.get("lvc/shop", "{.status.clusterId}").await;

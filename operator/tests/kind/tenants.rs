@@ -54,6 +54,14 @@ async fn a_user_gets_a_ready_uri_and_follows_rotation_edits_and_drift() {
     let limit = async || broker.get(&["vhost-limits", VHOST]).await.unwrap()[0]["value"].clone();
     until("the limit to return", limit, |limits| *limits == json!({"max-queues": 5})).await;
 
+    // The salt "salt", and the password "exported".
+    let hash = "hash=c2FsdI+NxjF53b4NgHweB0oHmfWMLSfWINxrvWN3+ZdaX0Ot";
+    namespace.kubectl(&["create", "secret", "generic", "export", "--from-literal", hash]).await;
+    namespace.put("User", "moved", &user("passwordHashFrom: {secretName: export}")).await;
+    namespace.reaches("lvu/moved", "Applied").await;
+    let moved = |password| format!("amqp://moved:{password}@{}", supplied.split_once('@').unwrap().1);
+    assert!(login(&moved("exported")).await.is_ok() && login(&moved("guessed")).await.is_err());
+
     namespace.put("User", "admin", "").await;
     assert!(namespace.reaches("lvu/admin", "Conflict").await.contains("belongs to the Cluster"));
     namespace.kubectl(&["delete", "lvu,lvp,lvv", "--all"]).await;

@@ -4,3 +4,8 @@ nodes:
   - role: control-plane
   - role: worker
   - role: worker
+# Nothing may count on cluster.local.
+kubeadmConfigPatches:
+  - |
+    kind: ClusterConfiguration
+    networking: {dnsDomain: elsewhere.test}

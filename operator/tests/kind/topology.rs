@@ -97,10 +97,8 @@ async fn bindings_follow_edits_and_drift_is_mended() {
         .unwrap();
     until("the binding to return", routed, |routed| *routed).await;
     broker.channel.queue_delete(QUEUE.into(), QueueDeleteOptions::default()).await.unwrap();
-    let deleted = std::time::Instant::now();
     until("the queue and its binding to return", routed, |routed| *routed).await;
     broker.holds(QUEUE, 1).await;
-    println!("drift was mended in {:.0?}", deleted.elapsed());
     namespace.event("billing", "Restored").await;
 
     namespace.kubectl(&["annotate", "lvq/billing", "leveret.dev/paused=true"]).await;

@@ -1,7 +1,7 @@
 //! The operator is upgraded, confined to a namespace, and removed.
 
 use crate::broker::Broker;
-use crate::commands::{attempt, run, until};
+use crate::commands::{attempt, chart, run, until};
 use crate::namespace::{Namespace, operator_to_itself, resource};
 use crate::operator::{HOME, helm, install};
 
@@ -83,4 +83,32 @@ async fn an_operator_for_one_namespace_serves_it_and_sees_no_other() {
     served.all_ready().await;
     assert_eq!(other.get("leveret", "{.items[*].status}").await, "");
     install(&["--set", "watchNamespace="]).await;
+}
+
+#[tokio::test]
+async fn the_output_of_helm_template_runs_a_first_cluster() {
+    let _alone = operator_to_itself().await;
+    helm(&["uninstall", "leveret"]).await;
+    let render = async |crds: &str| {
+        let values = "image.tag=dev,cluster.name=shop";
+        run(
+            "helm",
+            &["template", "leveret", &chart(), "--namespace", HOME, "--no-hooks", "--set", values, crds],
+        )
+        .await
+    };
+    let kubectl = async |verb: &str, yaml: &str| {
+        let arguments = verb.split(' ').chain(["--namespace", HOME, "--filename", "-"]);
+        attempt("kubectl", &arguments.collect::<Vec<_>>(), yaml).await.unwrap();
+    };
+    let (rendered, queue) = (render("--include-crds").await, resource("Queue", "jobs", ""));
+    kubectl("apply --server-side", &rendered).await;
+    kubectl("apply", &queue).await;
+    kubectl("wait --for condition=Ready --timeout 170s", &queue).await;
+    assert_eq!(render("--include-crds").await, rendered, "a sync would find a difference");
+
+    kubectl("delete", &queue).await;
+    kubectl("delete", &render("--skip-crds").await).await;
+    run("kubectl", &["delete", "namespace", HOME]).await;
+    install(&[]).await;
 }

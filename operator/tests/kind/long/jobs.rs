@@ -1,29 +1,18 @@
-use std::time::{Duration, Instant};
-
-use futures::{StreamExt, TryStreamExt};
-use k8s_openapi::api::apps::v1::Deployment;
-use kube::runtime::{WatchStreamExt, watcher};
+use std::time::Duration;
 
 use crate::billing::Billing;
 use crate::namespace::{Namespace, operator_to_itself};
 use crate::operator::kill_leader;
 
 #[tokio::test]
-async fn twenty_cycles_interrupt_no_job_and_each_begins_within_a_second() {
+async fn twenty_cycles_interrupt_no_job_across_a_killed_operator_and_a_new_leader() {
     let _alone = operator_to_itself().await;
     let namespace = Namespace::beside_no_other("cycles").await;
     let billing = Billing::start(&namespace, 3).await;
-    let deployments =
-        kube::Api::<Deployment>::namespaced(kube::Client::try_default().await.unwrap(), &namespace.name);
-    let mut delays = Vec::new();
     for cycle in 0..20 {
-        let mut counts = watcher(deployments.clone(), watcher::Config::default()).applied_objects().boxed();
-        let mut count = async || counts.try_next().await.unwrap().unwrap().spec.unwrap().replicas;
-        assert_eq!(count().await, Some(0));
-        let published = Instant::now();
         billing.order(&[4000]).await;
-        while count().await == Some(0) {}
-        delays.push(published.elapsed());
+        let count = async || namespace.get("deployment/billing", "{.spec.replicas}").await;
+        crate::commands::until("a worker", count, |count| count != "0").await;
         billing.order(&[50, 1500, 200, 6000, 50, 700, 2500, 100][cycle % 3..]).await;
         match cycle {
             // With a job that outlasts the change, so that a drain is under way.
@@ -39,9 +28,6 @@ async fn twenty_cycles_interrupt_no_job_and_each_begins_within_a_second() {
         billing.broker.holds("billing", 0).await;
     }
     assert_eq!(billing.interrupted().await, 0);
-    delays.sort();
-    println!("from the publish to the new count: median {:.2?}, longest {:.2?}", delays[10], delays[19]);
-    assert!(delays[19] < Duration::from_secs(1));
 }
 
 #[tokio::test]
@@ -82,7 +68,7 @@ async fn a_dead_operator_leaves_no_consumer_paused() {
 async fn another_kind_is_scaled_once_the_chart_grants_it() {
     let _alone = operator_to_itself().await;
     let namespace = Namespace::beside_no_other("kinds").await;
-    namespace.apply(&crate::autoscaling::workers("ReplicaSet", "workers")).await;
+    namespace.apply(&crate::namespace::unscheduled_workers("ReplicaSet", "workers")).await;
     namespace.put("Cluster", "shop", "").await;
     let spec = "targetRef: {kind: ReplicaSet, name: workers}, queues: [{pattern: ^jobs, messagesPerReplica: 1}], \
                 maxReplicas: 9, scaleDownDelay: 1s";

@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use crate::broker::Broker;
 use crate::commands::{run, until};
 use crate::namespace::{Namespace, operator_to_itself, resource};
-use crate::operator::install;
+use crate::operator::{install, kill_leader};
 use crate::traffic::Traffic;
 
 #[tokio::test]
-async fn brokers_spread_know_their_zones_and_bear_a_drained_and_a_stopped_node() {
+async fn brokers_spread_know_their_zones_and_bear_a_drained_and_a_stopped_node_although_the_operator_is_killed()
+ {
     let _alone = operator_to_itself().await;
     let namespace = Namespace::beside_no_other("nodes").await;
     let nodes = namespace.get("nodes", "{.items[*].metadata.name}").await;
@@ -45,7 +46,7 @@ async fn brokers_spread_know_their_zones_and_bear_a_drained_and_a_stopped_node()
         let brokers = "app.kubernetes.io/name=leveret-broker";
         namespace.attempt(&["drain", node, "--pod-selector", brokers, "--timeout", patience], "").await
     };
-    drain(workers[0], "60s").await.unwrap();
+    tokio::join!(drain(workers[0], "60s"), kill_leader()).0.unwrap();
     traffic.flows().await;
     assert!(drain(workers[1], "3s").await.unwrap_err().contains("disruption budget"));
     run("kubectl", &["uncordon", workers[0], workers[1]]).await;
@@ -67,6 +68,7 @@ async fn brokers_spread_know_their_zones_and_bear_a_drained_and_a_stopped_node()
         .put("Cluster", "shop", &format!("{cluster}, podTemplate: {{metadata: {{labels: {{team: red}}}}}}"))
         .await;
     let objection = namespace.event("shop", "RestartBlocked").await;
+    kill_leader().await;
     namespace.becomes(&node, is_ready, "Unknown").await;
     traffic.flows().await;
     run("docker", &["unpause", frozen]).await;

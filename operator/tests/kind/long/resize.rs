@@ -10,6 +10,12 @@ use crate::traffic::Traffic;
 
 const CLASSIC: [&str; 5] = ["c0", "c1", "c2", "c3", "c4"];
 
+fn classic() -> FieldTable {
+    let mut arguments = FieldTable::default();
+    arguments.insert("x-queue-type".into(), lapin::types::AMQPValue::LongString("classic".into()));
+    arguments
+}
+
 #[tokio::test]
 async fn one_three_five_three_one_loses_nothing_although_the_operator_is_killed() {
     let _alone = operator_to_itself().await;
@@ -37,9 +43,7 @@ async fn one_three_five_three_one_loses_nothing_although_the_operator_is_killed(
     // A classic queue lives where it is declared, so each broker gets one to hand over.
     for (ordinal, queue) in CLASSIC.iter().enumerate() {
         let broker = Broker::connect_to(&namespace, &format!("pod/shop-{ordinal}")).await;
-        let mut classic = FieldTable::default();
-        classic.insert("x-queue-type".into(), lapin::types::AMQPValue::LongString("classic".into()));
-        broker.declare(queue, classic).await;
+        broker.declare(queue, classic()).await;
         assert_eq!(broker.queue(queue).await.unwrap().node, format!("shop-{ordinal}"));
     }
     let classic_traffic = Traffic::start(&namespace, &CLASSIC).await;
@@ -62,8 +66,9 @@ async fn one_three_five_three_one_loses_nothing_although_the_operator_is_killed(
 }
 
 #[tokio::test]
-async fn the_first_pod_is_refilled_after_losing_its_volume_and_the_cluster_outlives_its_resource() {
-    let namespace = Namespace::new("refill").await;
+async fn a_lost_volume_is_refilled_although_the_operator_is_killed_and_the_cluster_outlives_its_resource() {
+    let _alone = operator_to_itself().await;
+    let namespace = Namespace::beside_no_other("refill").await;
     let cluster = resource("Cluster", "shop", "replicas: 3");
     namespace.apply(&(cluster.clone() + &resource("Queue", "billing", ""))).await;
     namespace.all_ready().await;
@@ -71,6 +76,9 @@ async fn the_first_pod_is_refilled_after_losing_its_volume_and_the_cluster_outli
     let traffic = Traffic::start(&namespace, &["billing"]).await;
     for ordinal in 0..3 {
         namespace.wipe_broker(ordinal).await;
+        if ordinal == 0 {
+            kill_leader().await;
+        }
         namespace.brokers_ready(3).await;
     }
     traffic.finish(&namespace).await;
@@ -83,6 +91,36 @@ async fn the_first_pod_is_refilled_after_losing_its_volume_and_the_cluster_outli
     namespace.brokers_ready(1).await;
     assert_eq!(namespace.get("lvc/shop", "{.status.clusterId}").await, id);
     assert_eq!(Broker::connect(&namespace).await.drain("billing").await, [0, 1, 2, 3, 4]);
+}
+
+#[tokio::test]
+async fn a_shrink_that_would_not_fit_waits_until_it_does() {
+    // Volumes in kind have no size, so the data goes to one in memory, which has.
+    const SMALL_DISKS: &str = "replicas: 3, podTemplate: {spec: {\
+        volumes: [{name: small, emptyDir: {medium: Memory, sizeLimit: 320Mi}}], \
+        containers: [{name: broker, volumeMounts: [{name: small, mountPath: /small}], env: [\
+            {name: LEVERET_DATA_DIR, value: /small/data}, {name: LEVERET_DISK_FREE_LIMIT, value: 64MiB}]}]}}";
+    let namespace = Namespace::new("tight").await;
+    namespace.put("Cluster", "shop", SMALL_DISKS).await;
+    namespace.brokers_ready(3).await;
+    for (ordinal, mebibytes) in [(0, 100), (1, 100), (2, 20)] {
+        let broker = Broker::connect_to(&namespace, &format!("pod/shop-{ordinal}")).await;
+        broker.declare(CLASSIC[ordinal], classic()).await;
+        broker.weigh_down(CLASSIC[ordinal], mebibytes).await;
+    }
+    let broker = Broker::connect(&namespace).await;
+    broker.holds("c1", 400).await;
+    broker.holds("c2", 80).await;
+
+    namespace.kubectl(&["scale", "lvc/shop", "--replicas", "1"]).await;
+    let message = namespace.reaches("lvc/shop", "ShrinkDoesNotFit").await;
+    assert!(message.starts_with("shop-2 stays, for 12"), "{message}");
+    assert_eq!(namespace.get("lvc/shop", "{.status.readyReplicas}{.status.retiring}").await, "3");
+
+    broker.channel.queue_purge("c1".into(), Default::default()).await.unwrap();
+    namespace.brokers_ready(1).await;
+    broker.holds("c0", 400).await;
+    broker.holds("c2", 80).await;
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@ use crate::broker::Broker;
 use crate::commands::until;
 use crate::namespace::{Namespace, operator_to_itself, resource};
 use crate::operator::kill_leader;
+use crate::process::Process;
 use crate::traffic::Traffic;
 
 #[tokio::test]
@@ -48,36 +49,25 @@ async fn a_bad_image_stalls_at_one_pod_and_good_settings_reach_all_although_the_
 }
 
 #[tokio::test]
-async fn tls_comes_from_a_secret_and_the_service_from_the_spec() {
-    let namespace = Namespace::new("tls").await;
+async fn a_guard_that_blocks_a_restart_names_its_queue_and_lets_the_cluster_be_deleted() {
+    // With these probes a broker that is stopped stays Ready, and only its peers know better.
+    const BLIND: &str = "spec: {terminationGracePeriodSeconds: 1, containers: [{name: broker, \
+                         readinessProbe: {failureThreshold: 1000}, livenessProbe: {failureThreshold: 1000}}]}";
+    let namespace = Namespace::new("guarded").await;
+    let cluster =
+        |team| format!("replicas: 3, podTemplate: {{metadata: {{labels: {{team: {team}}}}}, {BLIND}}}");
     namespace
-        .put(
-            "Cluster",
-            "shop",
-            "tls: {secretName: shop-tls}, service: {type: NodePort, annotations: {team: red}}",
-        )
+        .apply(&(resource("Cluster", "shop", &cluster("red")) + &resource("Queue", "billing", "")))
         .await;
-    namespace.reaches("lvc/shop", "CertificateNotFound").await;
-    let folder = format!("{}/{}", env!("CARGO_TARGET_TMPDIR"), namespace.name);
-    std::fs::create_dir_all(&folder).unwrap();
-    let (certificate, key) = (format!("{folder}/tls.crt"), format!("{folder}/tls.key"));
-    let request =
-        "req -x509 -newkey rsa:2048 -nodes -subj /CN=shop -addext subjectAltName=IP:127.0.0.1".split(' ');
-    crate::commands::run(
-        "openssl",
-        &request.chain(["-out", &certificate, "-keyout", &key]).collect::<Vec<_>>(),
-    )
-    .await;
-    namespace.kubectl(&["create", "secret", "tls", "shop-tls", "--cert", &certificate, "--key", &key]).await;
-    namespace.reaches("lvc/shop", "Available").await;
-    assert_eq!(
-        namespace.get("service/shop", "{.spec.type} {.metadata.annotations.team}").await,
-        "NodePort red"
-    );
-    for port in [5671, 15671] {
-        let (_forward, address) =
-            crate::broker::forward(&namespace.name, "service/shop", port).await.unwrap();
-        let handshake = ["s_client", "-connect", &address, "-CAfile", &certificate, "-verify_return_error"];
-        assert!(crate::commands::run("openssl", &handshake).await.contains("Verification: OK"));
-    }
+    namespace.all_ready().await;
+    let broker = Broker::connect_to(&namespace, "pod/shop-2").await;
+    Process::of(&namespace.name, "shop-0").await.signal("SIGSTOP").await.unwrap();
+    let objection = async || broker.api.objection_to_stopping("shop-2").await.ok().flatten();
+    until("the brokers to notice", objection, Option::is_some).await;
+
+    namespace.put("Cluster", "shop", &cluster("blue")).await;
+    assert!(namespace.reaches("lvc/shop", "RestartBlocked").await.contains("queue 'billing'"));
+    namespace.kubectl(&["delete", "lvc/shop", "--cascade=foreground"]).await;
+    namespace.becomes("pods,statefulsets", "{.items[*].metadata.name}", "").await;
+    assert_eq!(namespace.get("pvc", "{.items[*].status.phase}").await, "Bound Bound Bound");
 }
