@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::reference::{arguments_schema, immutable_optional};
-use crate::units::never_shrinks;
+use crate::units::{container_resources, is_roomy, never_shrinks};
 use crate::{Progress, Size};
 
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -45,13 +45,22 @@ pub struct ClusterSpec {
     /// The brokers' image. Without it a new Cluster takes the operator's, and an existing one keeps its own.
     #[schemars(length(min = 1))]
     pub image: Option<String>,
+    /// Once every broker runs an image that knows this format version, it is raised to it, and older images no
+    /// longer start. Without it the version is never raised, so any rollout can be rolled back.
+    #[schemars(range(min = 1, max = 1_000_000), extend("x-kubernetes-validations" = [
+        {"rule": "self >= oldSelf", "message": "a format version cannot be lowered; remove the field to call off a raise"},
+    ]))]
+    pub format_version: Option<i64>,
     /// Secrets with which to pull the image.
     pub image_pull_secrets: Option<Vec<LocalObjectReference>>,
     /// Each broker's volume, which outlives the Cluster.
     #[serde(default)]
-    #[schemars(extend("x-kubernetes-validations" = [never_shrinks(), immutable_optional("storageClassName")]))]
+    #[schemars(extend("x-kubernetes-validations" = [
+        never_shrinks(), is_roomy("!has(self.size)", "self.size", "size"), immutable_optional("storageClassName"),
+    ]))]
     pub storage: Storage,
     /// Each broker's CPU and memory. Without it: requests of 100m and 256Mi, and a limit of 1Gi.
+    #[schemars(extend("x-kubernetes-validations" = container_resources()))]
     pub resources: Option<ResourceRequirements>,
     /// Also serve AMQP over TLS on 5671, and HTTPS on 15671.
     pub tls: Option<Tls>,
@@ -177,9 +186,12 @@ pub struct ClusterStatus {
     /// Chosen when the brokers founded their cluster. From then on they may found no other.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_id: Option<String>,
-    /// The version of the brokers' disk and peer formats.
+    /// The version of the disk and peer formats that the brokers use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format_version: Option<i64>,
+    /// A higher one that all of them know, to which `spec.formatVersion` may raise it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub available_format_version: Option<i64>,
     /// The ordinal of the broker that is being removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retiring: Option<i32>,

@@ -62,6 +62,28 @@ pub(crate) fn never_shrinks() -> serde_json::Value {
     })
 }
 
+/// The rule for a size that is surely a slip below a mebibyte: `10` is ten bytes, and `512m` half of one.
+pub(crate) fn is_roomy(unless: &str, size: &str, field: &str) -> serde_json::Value {
+    let size = format!("string({size})");
+    serde_json::json!({
+        "rule": format!("{unless} || (isQuantity({size}) && !quantity({size}).isLessThan(quantity('1Mi')))"),
+        "message": format!("write {field} with a unit of Mi, Gi, M or G, such as 2Gi"),
+    })
+}
+
+/// The rules for the `limits` and `requests` of a container, which a definition would otherwise take as any text.
+pub(crate) fn container_resources() -> Vec<serde_json::Value> {
+    let rules = |side: &str| {
+        let lacks = |resource| format!("!has(self.{side}) || !('{resource}' in self.{side})");
+        let cpu = serde_json::json!({
+            "rule": format!("{} || isQuantity(string(self.{side}['cpu']))", lacks("cpu")),
+            "message": format!("write {side}.cpu like 2 or 500m"),
+        });
+        [is_roomy(&lacks("memory"), &format!("self.{side}['memory']"), &format!("{side}.memory")), cpu]
+    };
+    [rules("limits"), rules("requests")].concat()
+}
+
 impl TryFrom<Quantity> for Size {
     type Error = String;
 
@@ -91,7 +113,8 @@ impl JsonSchema for Size {
             "maxLength": 32,
             "x-kubernetes-validations": [{
                 "rule": "type(self) == int ? self > 0 : \
-                         self.matches('^([1-9][0-9]{0,17}|[0-9]{1,6}([.][0-9]{1,3})?(k|M|G|T|Ki|Mi|Gi|Ti))$')",
+                         self.matches('^([1-9][0-9]{0,17}|[0-9]{1,6}([.][0-9]{1,3})?(k|M|G|T|Ki|Mi|Gi|Ti))$') \
+                         && !self.matches('^[0.]+[kKMGT]')",
                 "message": "write a size in bytes, or in Ki, Mi, Gi, Ti, k, M, G or T, such as 512Mi",
             }],
         })

@@ -942,6 +942,18 @@ spec:
                         type: array
                     type: object
                 type: object
+              formatVersion:
+                description: |-
+                  Once every broker runs an image that knows this format version, it is raised to it, and older images no
+                  longer start. Without it the version is never raised, so any rollout can be rolled back.
+                format: int64
+                maximum: 1000000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
+                x-kubernetes-validations:
+                - message: a format version cannot be lowered; remove the field to call off a raise
+                  rule: self >= oldSelf
               image:
                 description: >-
                   The brokers' image. Without it a new Cluster takes the operator's, and an
@@ -1105,6 +1117,15 @@ spec:
                     description: "Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/"
                     type: object
                 type: object
+                x-kubernetes-validations:
+                - message: write limits.memory with a unit of Mi, Gi, M or G, such as 2Gi
+                  rule: "!has(self.limits) || !('memory' in self.limits) || (isQuantity(string(self.limits['memory'])) && !quantity(string(self.limits['memory'])).isLessThan(quantity('1Mi')))"
+                - message: write limits.cpu like 2 or 500m
+                  rule: "!has(self.limits) || !('cpu' in self.limits) || isQuantity(string(self.limits['cpu']))"
+                - message: write requests.memory with a unit of Mi, Gi, M or G, such as 2Gi
+                  rule: "!has(self.requests) || !('memory' in self.requests) || (isQuantity(string(self.requests['memory'])) && !quantity(string(self.requests['memory'])).isLessThan(quantity('1Mi')))"
+                - message: write requests.cpu like 2 or 500m
+                  rule: "!has(self.requests) || !('cpu' in self.requests) || isQuantity(string(self.requests['cpu']))"
               service:
                 default:
                   type: ClusterIP
@@ -1138,7 +1159,7 @@ spec:
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a size in bytes, or in Ki, Mi, Gi, Ti, k, M, G or T, such as 512Mi
-                      rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]{0,17}|[0-9]{1,6}([.][0-9]{1,3})?(k|M|G|T|Ki|Mi|Gi|Ti))$')"
+                      rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]{0,17}|[0-9]{1,6}([.][0-9]{1,3})?(k|M|G|T|Ki|Mi|Gi|Ti))$') && !self.matches('^[0.]+[kKMGT]')"
                   storageClassName:
                     description: Without it, the default storage class.
                     nullable: true
@@ -1147,6 +1168,8 @@ spec:
                 x-kubernetes-validations:
                 - message: a volume cannot shrink
                   rule: "!quantity(string(self.size)).isLessThan(quantity(string(oldSelf.size)))"
+                - message: write size with a unit of Mi, Gi, M or G, such as 2Gi
+                  rule: "!has(self.size) || (isQuantity(string(self.size)) && !quantity(string(self.size)).isLessThan(quantity('1Mi')))"
                 - message: "storageClassName cannot change: make a new resource"
                   rule: "has(self.storageClassName) ? has(oldSelf.storageClassName) && self.storageClassName == oldSelf.storageClassName : !has(oldSelf.storageClassName)"
               tls:
@@ -1326,6 +1349,11 @@ spec:
           status:
             nullable: true
             properties:
+              availableFormatVersion:
+                description: A higher one that all of them know, to which `spec.formatVersion` may raise it.
+                format: int64
+                nullable: true
+                type: integer
               clusterId:
                 description: >-
                   Chosen when the brokers founded their cluster. From then on they may found no
@@ -1384,7 +1412,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               formatVersion:
-                description: The version of the brokers' disk and peer formats.
+                description: The version of the disk and peer formats that the brokers use.
                 format: int64
                 nullable: true
                 type: integer
@@ -1787,7 +1815,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: write a size in bytes, or in Ki, Mi, Gi, Ti, k, M, G or T, such as 512Mi
-                  rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]{0,17}|[0-9]{1,6}([.][0-9]{1,3})?(k|M|G|T|Ki|Mi|Gi|Ti))$')"
+                  rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]{0,17}|[0-9]{1,6}([.][0-9]{1,3})?(k|M|G|T|Ki|Mi|Gi|Ti))$') && !self.matches('^[0.]+[kKMGT]')"
               messageTTL:
                 description: How long a message may wait, such as `24h`.
                 maxLength: 32

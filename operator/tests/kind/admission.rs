@@ -20,6 +20,11 @@ async fn a_bad_spec_is_refused_with_its_cause() {
         ("Cluster", &"n".repeat(53), "", "at most 52 characters"),
         ("Cluster", "my.shop", "", "no dots"),
         ("Cluster", "shop", "storage: {size: 10GB}", "such as 512Mi"),
+        ("Cluster", "shop", "storage: {size: 10}", "write size with a unit"),
+        ("Cluster", "shop", "resources: {limits: {memory: 512m}}", "write limits.memory with a unit"),
+        ("Cluster", "shop", "resources: {requests: {memory: 2GB}}", "write requests.memory with a unit"),
+        ("Cluster", "shop", "resources: {limits: {cpu: 2 cores}}", "write limits.cpu like"),
+        ("Queue", "q", "maxLengthBytes: 0Gi", "such as 512Mi"),
         ("Queue", "q", "messageTTL: 7d", "168h for a week"),
         ("Queue", "q", "messageTTL: '-5s'", "write a duration"),
         ("Queue", "q", "maxLengthBytes: 500m", "such as 512Mi"),
@@ -54,16 +59,20 @@ async fn what_cannot_change_is_refused_and_the_rest_is_not() {
         .await;
     namespace.reaches("lvq/q", "ClusterNotFound").await;
 
-    let paused = resource("Cluster", "other", "")
+    let paused = resource("Cluster", "other", "formatVersion: 2")
         .replace("other}", "other, annotations: {leveret.dev/paused: 'true'}}");
     namespace.apply(&paused).await;
-    for (spec, cause) in
-        [("storage: {size: 9Gi}", "cannot shrink"), ("storage: {storageClassName: fast}", "cannot change")]
-    {
+    for (spec, cause) in [
+        ("storage: {size: 9Gi}", "cannot shrink"),
+        ("storage: {storageClassName: fast}", "cannot change"),
+        ("formatVersion: 1", "cannot be lowered"),
+    ] {
         let complaint = dry_run(&namespace, "Cluster", "other", spec).await.expect_err(spec);
         assert!(complaint.contains(cause), "{spec}: {complaint}");
     }
-    dry_run(&namespace, "Cluster", "other", "storage: {size: 20000000000}").await.unwrap();
+    let spec =
+        "storage: {size: 20000000000}, resources: {limits: {cpu: 2, memory: 1.5Gi}, requests: {cpu: 50m}}";
+    dry_run(&namespace, "Cluster", "other", spec).await.unwrap();
 }
 
 #[tokio::test]
