@@ -1,10 +1,11 @@
 //! The Cluster: its Kubernetes children, the link to its brokers, and the procedures that change them.
 //!
-//! `children` reads what exists and `build` makes what should. `resize` and `rollout` each choose the next
+//! `children` reads what exists and `build` makes what should. `resize`, `rollout` and `format` choose the next
 //! step from what exists alone, so the operator may die between any two. `procedures` takes that step.
 
 mod build;
 mod children;
+mod format;
 mod pods;
 mod procedures;
 mod resize;
@@ -131,6 +132,7 @@ async fn record(cluster: &mut Cluster, existing: &Existing, info: Option<&Cluste
     status.ready_replicas = existing.pods.iter().filter(|pod| pod.is_ready).count() as i32;
     let Some(info) = info else { return };
     status.format_version = Some(info.format_version.into());
+    status.available_format_version = format::available(info).map(Into::into);
     if status.cluster_id.replace(info.id.clone()).is_some_and(|before| before != info.id) {
         let note = "the brokers came back with empty disks: their messages are gone, and the topology is applied again";
         report::event(cluster, EventType::Warning, "Refounded", note, context).await;

@@ -9,6 +9,7 @@ use leveret_crds::Cluster;
 
 use super::build::Names;
 use super::children::Existing;
+use super::format;
 use super::pods::BrokerPod;
 use super::resize::{self, Plan, Removal};
 use super::rollout::{self, Rollout};
@@ -43,14 +44,14 @@ pub async fn advance(
     if let (Ok((broker, info)), Some(step)) = (&brokers, plan.step) {
         return Err(remove(cluster, step, existing, broker, info, context).await?.again_in(ASK_EVERY));
     }
-    let info = match (brokers, rollout) {
+    let (broker, info) = match (brokers, rollout) {
         (Err(_), Rollout::Wait(verdict)) => return Err(verdict.retry()),
         (_, Rollout::Wait(verdict)) => return Err(verdict),
         (Err(cause), _) => return Err(Verdict::waiting("Connecting", cause).retry()),
         (Ok((broker, _)), Rollout::Restart(pod)) => {
             return Err(restart(cluster, pod, Some(&broker), context).await?);
         }
-        (Ok((_, info)), _) => info,
+        (Ok(brokers), _) => brokers,
     };
     let (wanted, voting) =
         (cluster.spec.replicas, info.members.iter().filter(|one| one.voter && one.reachable).count());
@@ -59,7 +60,17 @@ pub async fn advance(
             Verdict::waiting("Joining", format!("{voting} of {wanted} brokers vote")).again_in(ASK_EVERY)
         );
     }
-    Ok(Verdict::ready("Available", format!("{wanted} of {wanted} brokers are ready")))
+    if let Some(version) = format::to_raise(cluster.spec.format_version, &info)? {
+        broker.raise_format_version(version).await.map_err(|error| Verdict::from(error).retry())?;
+        let note = format!("the format version is now {version}: images that do not know it no longer start");
+        return Err(Verdict::waiting("FormatRaised", note).again_in(ASK_EVERY));
+    }
+    let offer = format::available(&info).map(|version| {
+        format!(", and all know format version {version}: set spec.formatVersion once you will not roll back")
+    });
+    let message = format!("{wanted} of {wanted} brokers are ready{}", offer.unwrap_or_default());
+    let is_heard = info.members.iter().all(|member| member.report.is_some());
+    Ok(Verdict { again_in: (!is_heard).then_some(ASK_EVERY), ..Verdict::ready("Available", message) })
 }
 
 fn is_member(name: &str, info: &ClusterInfo) -> bool {

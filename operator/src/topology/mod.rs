@@ -9,6 +9,7 @@ mod binding;
 mod counts;
 mod dead_letters;
 mod deletion;
+mod discard;
 mod exchange;
 mod managed;
 mod object;

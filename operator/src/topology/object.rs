@@ -142,7 +142,10 @@ async fn dispose<K: Object>(resource: &K, broker: &Client) -> Result<(&'static s
     let is_due = deletion::age(resource).is_some_and(|age| age >= K::GRACE);
     match resource.delete(policy == DeletionPolicy::DeleteIfUnused, broker).await {
         Err(Error::Refused(refusal))
-            if matches!(refusal.error, RefusalKind::InUse | RefusalKind::PreconditionFailed) && is_due =>
+            if matches!(
+                refusal.error,
+                RefusalKind::InUse | RefusalKind::PreconditionFailed | RefusalKind::WouldDiscard
+            ) && is_due =>
         {
             resource.release(broker).await.map(|()| ("InUse", refusal.reason))
         }

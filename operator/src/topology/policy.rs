@@ -2,6 +2,7 @@ use leveret_api::{Client, Error, Method, RefusalKind};
 use leveret_crds::{Policy, Progress};
 use serde_json::{Value, json};
 
+use super::discard;
 use super::object::{Object, reconciled_as_object};
 use crate::change::{Change, Placed};
 use crate::context::Context;
@@ -53,7 +54,9 @@ impl Object for Policy {
     }
 
     async fn put(&mut self, request: Value, broker: &Client, _: &Context) -> Step<Verdict> {
-        call(self, Method::PUT, Some(request), broker).await?;
+        call(self, Method::PUT, Some(request), broker)
+            .await
+            .map_err(|error| discard::explain(self, error))?;
         Ok(self.applied())
     }
 
@@ -72,8 +75,10 @@ impl Object for Policy {
 async fn call(policy: &Policy, method: Method, body: Option<Value>, broker: &Client) -> Result<(), Error> {
     let kind = if policy.spec.operator_policy { "operator-policies" } else { "policies" };
     let body = body.map(|body| body.to_string().into_bytes());
+    // A deletion can cost messages too, for a stricter policy may then apply.
+    let guard = (!discard::is_accepted(policy)).then_some(("keep_messages", "true"));
     broker
-        .call(method, &[kind, policy.vhost(), policy.broker_name()], &[], body, CALL_TIMEOUT)
+        .call(method, &[kind, policy.vhost(), policy.broker_name()], guard.as_slice(), body, CALL_TIMEOUT)
         .await
         .map(drop)
 }

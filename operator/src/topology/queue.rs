@@ -1,24 +1,17 @@
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
-use kube::ResourceExt;
-use leveret_api::{Arguments, Client, Deletion, Depth, Error, ManagedQueue, Outcome, RefusalKind};
-use leveret_crds::{
-    ACCEPT_DISCARD_ANNOTATION, DeletionPolicy, Overflow, Progress, Queue, QueueSpec, QueueStatus, QueueType,
-    Span,
-};
+use leveret_api::{Arguments, Client, Deletion, Depth, Error, ManagedQueue, Outcome};
+use leveret_crds::{DeletionPolicy, Overflow, Progress, Queue, QueueSpec, QueueStatus, QueueType, Span};
 use serde_json::json;
 
 use super::object::{Object, reconciled_as_object};
-use super::{arguments, counts, dead_letters, managed};
+use super::{arguments, counts, dead_letters, discard, managed};
 use crate::change::{Change, Placed};
 use crate::context::Context;
 use crate::controller::Reconciler;
 use crate::link::Reading;
 use crate::verdict::{Step, Verdict};
-
-/// An edit that would discard messages goes through by itself once they have been consumed.
-const OFFER_AGAIN_AFTER: Duration = Duration::from_secs(15);
 
 impl Reconciler for Queue {
     reconciled_as_object!(queues);
@@ -62,21 +55,12 @@ impl Object for Queue {
     }
 
     async fn put(&mut self, request: ManagedQueue, broker: &Client, context: &Context) -> Step<Verdict> {
-        // Tied to one generation, so that an annotation left behind consents to no later edit.
-        let generation = self.metadata.generation.unwrap_or_default().to_string();
-        let accept_discard = self.annotations().get(ACCEPT_DISCARD_ANNOTATION) == Some(&generation);
-        let request = ManagedQueue { claim: managed::claim(self), accept_discard, ..request };
-        let applied = broker.put_queue(&request).await.map_err(|error| match error {
-            Error::Refused(refusal) if refusal.error == RefusalKind::WouldDiscard => {
-                let message = format!(
-                    "these settings would discard {} waiting messages: let them be consumed, or annotate this \
-                     Queue with {ACCEPT_DISCARD_ANNOTATION}={generation}",
-                    refusal.messages.map_or("some".to_owned(), |count| count.to_string()),
-                );
-                Verdict::stalled("WouldDiscard", message).again_in(OFFER_AGAIN_AFTER)
-            }
-            error => error.into(),
-        })?;
+        let request = ManagedQueue {
+            claim: managed::claim(self),
+            accept_discard: discard::is_accepted(self),
+            ..request
+        };
+        let applied = broker.put_queue(&request).await.map_err(|error| discard::explain(self, error))?;
         let (verdict, differences) = managed::report(self, &applied, context).await;
         let status = self.status_or_default();
         status.differences = differences;

@@ -64,6 +64,32 @@ async fn adoption_keeps_messages_and_discards_none_without_consent() {
 }
 
 #[tokio::test]
+async fn a_policy_discards_nothing_without_consent_nor_does_its_deletion() {
+    let namespace = Namespace::with_cluster("capped").await;
+    let broker = Broker::connect(&namespace).await;
+    broker.declare("jobs", FieldTable::default()).await;
+    broker.fill("jobs", 10).await;
+    let cap = |length, priority| {
+        format!("pattern: ^jobs, priority: {priority}, definition: {{max-length: {length}}}")
+    };
+
+    namespace.put("Policy", "cap", &cap(4, 1)).await;
+    let message = namespace.reaches("lvp/cap", "WouldDiscard").await;
+    assert!(message.contains("discard 6 waiting") && message.ends_with("accept-discard=1"), "{message}");
+    broker.holds("jobs", 10).await;
+    namespace.kubectl(&["annotate", "lvp/cap", "leveret.dev/accept-discard=1"]).await;
+    broker.holds("jobs", 4).await;
+    namespace.put("Policy", "cap", &cap(3, 1)).await;
+    namespace.reaches("lvp/cap", "WouldDiscard").await;
+
+    namespace.put("Policy", "hidden", &cap(1, 0)).await;
+    namespace.reaches("lvp/hidden", "Applied").await;
+    namespace.kubectl(&["delete", "lvp/cap"]).await;
+    assert!(namespace.event("cap", "InUse").await.contains("discard 3 waiting"));
+    assert_eq!(broker.drain("jobs").await, [6, 7, 8, 9]);
+}
+
+#[tokio::test]
 async fn bindings_follow_edits_and_drift_is_mended() {
     const QUEUE: &str = "счета 100%/a?b";
     let namespace = Namespace::with_cluster("drift").await;

@@ -39,6 +39,11 @@ async fn one_three_five_three_one_loses_nothing_although_the_operator_is_killed(
     resize("5").await;
     kill_leader().await;
     namespace.brokers_ready(5).await;
+    let idle = async || {
+        let members = broker.api.cluster().await.unwrap().members;
+        members.into_iter().filter(|member| member.holdings == 0).map(|member| member.name).collect()
+    };
+    until("the queues to spread to the new brokers", idle, Vec::<_>::is_empty).await;
 
     // A classic queue lives where it is declared, so each broker gets one to hand over.
     for (ordinal, queue) in CLASSIC.iter().enumerate() {

@@ -49,6 +49,44 @@ async fn a_bad_image_stalls_at_one_pod_and_good_settings_reach_all_although_the_
 }
 
 #[tokio::test]
+async fn a_newer_release_can_be_rolled_back_until_the_format_version_is_raised() {
+    let namespace = Namespace::new("format").await;
+    let put = async |tag: &str, more: &str| {
+        namespace.put("Cluster", "shop", &format!("replicas: 3, image: 'leveret:{tag}', {more}")).await
+    };
+    let versions =
+        async || namespace.get("lvc/shop", "{.status.formatVersion} {.status.availableFormatVersion}").await;
+    put("dev", "").await;
+    namespace.put("Queue", "billing", "").await;
+    namespace.all_ready().await;
+    let traffic = Traffic::start(&namespace, &["billing"]).await;
+
+    put("next", "").await;
+    namespace.becomes("lvc/shop", "{.status.availableFormatVersion}", "2").await;
+    assert!(namespace.reaches("lvc/shop", "Available").await.contains("set spec.formatVersion"));
+    assert_eq!(versions().await, "1 2");
+
+    // The brokers know it, but those that are about to replace them do not.
+    put("dev", "formatVersion: 2").await;
+    assert!(namespace.reaches("lvc/shop", "FormatUnknown").await.contains("up to 1"));
+    assert_eq!(versions().await, "1 ");
+    traffic.flows().await;
+
+    put("next", "formatVersion: 2").await;
+    namespace.reaches("lvc/shop", "Available").await;
+    assert_eq!(versions().await, "2 ");
+    namespace.event("shop", "FormatRaised").await;
+
+    put("dev", "formatVersion: 2").await;
+    let message = namespace.reaches("lvc/shop", "RolloutStuck").await;
+    assert!(message.contains("pod shop-2 does not start") && message.contains("format"), "{message}");
+    traffic.flows().await;
+    put("next", "formatVersion: 2").await;
+    namespace.brokers_ready(3).await;
+    traffic.finish(&namespace).await;
+}
+
+#[tokio::test]
 async fn a_guard_that_blocks_a_restart_names_its_queue_and_lets_the_cluster_be_deleted() {
     // With these probes a broker that is stopped stays Ready, and only its peers know better.
     const BLIND: &str = "spec: {terminationGracePeriodSeconds: 1, containers: [{name: broker, \
