@@ -148,7 +148,7 @@ impl Replica {
     /// The nodes that have left drop their replicas on this word, so it waits for the disk.
     fn report_placed(&mut self, turn: &mut Turn, queue: QueueId) {
         let revision = turn.charter.revision;
-        let is_due = !turn.charter.leaving.is_empty()
+        let is_due = turn.charter.is_moving
             && !matches!(&self.order, Order::Raft(consensus) if !consensus.is_placed(turn.charter));
         let Some((_, duties)) = self.duties.as_ref().filter(|_| is_due) else { return };
         let mut saved = match duties.placed {

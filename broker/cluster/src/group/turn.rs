@@ -26,6 +26,8 @@ pub struct Charter {
     pub wanted: Vec<NodeId>,
     /// No longer wanted, and perhaps not removed yet.
     pub leaving: Vec<NodeId>,
+    /// Its leader has yet to report that the replicas are the wanted ones.
+    pub is_moving: bool,
     pub seats: Seats,
     /// Rises when `wanted` or a seat changes.
     pub revision: u64,

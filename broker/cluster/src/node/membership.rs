@@ -177,7 +177,11 @@ impl Node {
             };
             // A founder needs no filling, but a queue that is here alone must have recovered.
             let is_awaited = !is_founder || queue.members.len() == 1;
-            while is_awaited && !is_filled() && self.stage() == Some(Stage::Active) {
+            let is_wanted = || {
+                let view = self.view();
+                view.topology.queue_by_id(queue.id).is_some_and(|queue| queue.members.contains(&self.id))
+            };
+            while is_awaited && !is_filled() && is_wanted() {
                 sleep((since.elapsed() / 16).clamp(Duration::from_millis(1), Duration::from_millis(20)))
                     .await;
             }

@@ -18,7 +18,7 @@ impl Registry {
     fn spread_replicas(&mut self) -> bool {
         let before = self.revision;
         for queue in self.catalog.clone().queues().filter(|queue| queue.kind.is_replicated()) {
-            if !queue.members.iter().all(|node| self.is_active(*node)) {
+            if !queue.members.iter().all(|node| self.is_staying(*node)) {
                 continue;
             }
             self.place(queue, |registry| {
@@ -35,7 +35,7 @@ impl Registry {
 
     pub(super) fn spread_leaders(&mut self) {
         for queue in self.catalog.clone().queues() {
-            if !queue.members.iter().all(|node| self.is_active(*node)) {
+            if !queue.members.iter().all(|node| self.is_staying(*node)) {
                 continue;
             }
             self.place(queue, |registry| {

@@ -13,25 +13,28 @@ use crate::seat::{Seat, Seats};
 const DEFAULT_GROUP_SIZE: usize = 3;
 
 /// The queue's record has the nodes that are wanted.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Placement {
     founders: Vec<Seat>,
     leaving: Vec<NodeId>,
+    /// The members when it was last complete. Any other may still be blank.
+    filled: Vec<NodeId>,
     seats: Seats,
     revision: u64,
 }
 
 impl Registry {
     pub fn charter_of(&self, queue: &Arc<Queue>) -> Charter {
-        let Placement { founders, leaving, seats, revision } = self.placement(queue);
+        let Placement { founders, leaving, filled, seats, revision } = self.placement(queue);
+        let is_moving = !leaving.is_empty() || !has_exactly(queue, &filled);
         let (queue, wanted) = (Some(queue.clone()), queue.members.clone());
-        Charter { queue, read_at: self.revision, founders, wanted, leaving, seats, revision }
+        Charter { queue, read_at: self.revision, founders, wanted, leaving, is_moving, seats, revision }
     }
 
     fn placement(&self, queue: &Queue) -> Placement {
         let unmoved = || {
             let founders = queue.members.iter().map(|node| Seat::new(*node, 0)).collect();
-            Placement { founders, leaving: Vec::new(), seats: Seats::default(), revision: 0 }
+            Placement { founders, filled: queue.members.clone(), ..Placement::default() }
         };
         self.placements.get(&queue.id).cloned().unwrap_or_else(unmoved)
     }
@@ -118,15 +121,15 @@ impl Registry {
                 continue;
             }
             self.place(queue, |registry| {
-                let staying = queue.members.iter().copied().filter(|node| registry.is_active(*node));
+                let staying = queue.members.iter().copied().filter(|node| registry.is_staying(*node));
                 let members = registry.fill(queue, staying.collect(), None);
                 Some(members).filter(|members| !members.is_empty() && !has_exactly(queue, members))
             });
         }
     }
 
-    pub(super) fn is_active(&self, node: NodeId) -> bool {
-        self.members.get(&node).is_some_and(|member| member.stage == Stage::Active)
+    pub(super) fn is_staying(&self, node: NodeId) -> bool {
+        self.members.get(&node).is_some_and(|member| member.stage <= Stage::Active)
     }
 
     /// Gives the queue the members that `choose` returns, if any. It sees each node's load without this queue.
@@ -149,20 +152,17 @@ impl Registry {
         self.log(Command::PlaceQueue { id: queue.id, members }).expect("any queue can be placed");
     }
 
-    /// Founds anew on `heir` each queue of which only the folder of a `former` node can have a copy. That
-    /// includes a classic queue which was on its way out of it.
+    /// Founds anew on `heir` each queue of which only the folder of a `former` node is known to have a copy.
     pub(super) fn bequeath(&mut self, former: &[NodeId], heir: NodeId) {
         for queue in self.catalog.clone().queues() {
-            let charter = self.charter_of(queue);
-            let is_former = |node: &NodeId| former.contains(node);
-            let is_last = charter.holders().any(|node| is_former(&node))
-                && charter.holders().all(|node| is_former(&node) || !self.members.contains_key(&node));
-            if is_last || charter.is_classic() && charter.leaving.iter().any(is_former) {
+            let (charter, filled) = (self.charter_of(queue), self.placement(queue).filled);
+            let is_spared = |node: &NodeId| !former.contains(node) && self.members.contains_key(node);
+            if charter.holders().any(|node| former.contains(&node)) && !filled.iter().any(is_spared) {
                 self.place(queue, |_| Some(vec![heir]));
-                let (mut seats, revision) = (Seats::default(), charter.revision + 1);
-                let founders = vec![seats.give(heir, revision)];
-                self.placements
-                    .insert(queue.id, Placement { founders, leaving: Vec::new(), seats, revision });
+                let mut placement =
+                    Placement { filled: vec![heir], revision: charter.revision + 1, ..Placement::default() };
+                placement.founders.push(placement.seats.give(heir, placement.revision));
+                self.placements.insert(queue.id, placement);
                 self.note(Step::Placed(queue.id));
             }
         }
@@ -180,13 +180,13 @@ impl Registry {
         NO_OUTCOME
     }
 
-    pub(super) fn placed(&mut self, queue: QueueId, revision: u64) -> Outcome {
-        if let Some(placement) =
-            self.placements.get_mut(&queue).filter(|placement| placement.revision == revision)
-        {
-            let left = std::mem::take(&mut placement.leaving);
-            placement.seats.retain(|node| !left.contains(&node));
-            self.note(Step::Placed(queue));
+    pub(super) fn placed(&mut self, id: QueueId, revision: u64) -> Outcome {
+        let placement = self.placements.get_mut(&id).filter(|placement| placement.revision == revision);
+        if let Some((placement, queue)) = placement.zip(self.catalog.queue_by_id(id)) {
+            placement.leaving.clear();
+            placement.filled.clone_from(&queue.members);
+            placement.seats.retain(|node| queue.members.contains(&node));
+            self.note(Step::Placed(id));
         }
         NO_OUTCOME
     }
