@@ -1,4 +1,4 @@
-.PHONY: help demo test chaos kind-test kind-test-long monitoring-test console-test lint bench bench-operator image crds
+.PHONY: help demo test chaos kind-test kind-test-long migration-test monitoring-test console-test lint bench bench-operator image crds
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-22s%s\n", $$1, $$2 }'
@@ -17,6 +17,9 @@ kind-test: ## Test the chart, the operator and the broker together in a kind clu
 
 kind-test-long: ## Test resizing, rollouts, lost nodes and draining, in a kind cluster of three nodes
 	@scripts/kind-test-long
+
+migration-test: ## Move from a real RabbitMQ to a Cluster in kind, killing each midway
+	@scripts/migration-test
 
 monitoring-test: ## Test the chart's alerts and dashboard in Prometheus
 	@scripts/monitoring-test

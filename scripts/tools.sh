@@ -37,3 +37,17 @@ need_docker() {
         "This needs Docker, which is not installed or not running: https://docs.docker.com/get-started/get-docker/" \
         "Without Docker, \`cargo run --release\` starts the broker alone, on localhost:5672."
 }
+
+# install_rabbitmq VARIABLE: prints the conda environment that has it. VARIABLE is the way around this.
+install_rabbitmq() {
+    local version=4.2.5 prefix
+    prefix=$(realpath -m "${CARGO_TARGET_DIR:-target}")/rabbitmq-$version
+    if [[ ! -x $prefix/bin/rabbitmq-server ]]; then
+        command -v micromamba >/dev/null || die \
+            "Installing RabbitMQ $version needs micromamba: https://mamba.readthedocs.io" \
+            "Or set $1 to a conda environment that has it."
+        micromamba create --yes --quiet --prefix "$prefix" --override-channels \
+            --channel conda-forge "rabbitmq-server=$version" >&2 || die "Cannot install RabbitMQ."
+    fi
+    echo "$prefix"
+}

@@ -6,7 +6,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::{CustomResourceExt, ResourceExt};
 use serde_json::Value;
 
-use crate::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, User, Vhost};
+use crate::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, Shovel, User, Vhost};
 
 /// Fields whose insides Kubernetes documents.
 const KUBERNETES_OWN: &[&str] = &[
@@ -30,6 +30,7 @@ pub fn definitions() -> Vec<CustomResourceDefinition> {
         Vhost::crd(),
         Policy::crd(),
         User::crd(),
+        Shovel::crd(),
     ];
     kinds.map(complete).into()
 }

@@ -7,7 +7,7 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::core::DeserializeGuard;
 use kube::runtime::watcher::Config;
 use kube::{Api, Client, Resource};
-use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, User, Vhost};
+use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, Shovel, User, Vhost};
 
 use crate::change::{Change, Changes, name, namespace};
 use crate::child;
@@ -35,6 +35,7 @@ pub struct Caches {
     pub vhosts: Cache<Vhost>,
     pub users: Cache<User>,
     pub policies: Cache<Policy>,
+    pub shovels: Cache<Shovel>,
     pub exchanges: Cache<Exchange>,
     pub queues: Cache<Queue>,
     pub bindings: Cache<Binding>,
@@ -59,6 +60,7 @@ impl Caches {
             vhosts: watches.own(),
             users: watches.own(),
             policies: watches.own(),
+            shovels: watches.own(),
             exchanges: watches.own(),
             queues: watches.own(),
             bindings: watches.own(),
@@ -79,6 +81,7 @@ impl Caches {
             self.vhosts.store.wait_until_ready(),
             self.users.store.wait_until_ready(),
             self.policies.store.wait_until_ready(),
+            self.shovels.store.wait_until_ready(),
             self.exchanges.store.wait_until_ready(),
             self.queues.store.wait_until_ready(),
             self.bindings.store.wait_until_ready(),

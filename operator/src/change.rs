@@ -29,6 +29,7 @@ pub enum Change {
     Vhost(ObjectKey),
     User(ObjectKey),
     Policy(ObjectKey),
+    Shovel(ObjectKey),
     Exchange(ObjectKey),
     Queue(ObjectKey),
     Unbound {
@@ -109,7 +110,7 @@ macro_rules! placed {
         }
     )*};
 }
-placed!(Autoscaler, Binding, Exchange, Policy, Queue);
+placed!(Autoscaler, Binding, Exchange, Policy, Queue, Shovel);
 
 pub fn namespace(resource: &impl Resource) -> &str {
     resource.meta().namespace.as_deref().unwrap_or_default()

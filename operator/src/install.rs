@@ -8,7 +8,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::api::{ListParams, Patch, PatchParams};
 use kube::core::PartialObjectMeta;
 use kube::{Api, Client, ResourceExt};
-use leveret_crds::{Binding, Exchange, Policy, Queue, User, Vhost};
+use leveret_crds::{Binding, Exchange, Policy, Queue, Shovel, User, Vhost};
 
 use crate::cache::Scope;
 use crate::change::{name, namespace};
@@ -55,6 +55,7 @@ pub async fn remove_finalizers(scope: &Scope) -> anyhow::Result<()> {
             of::<Vhost>(scope),
             of::<User>(scope),
             of::<Policy>(scope),
+            of::<Shovel>(scope),
             of::<Exchange>(scope),
             of::<Queue>(scope),
             of::<Binding>(scope)

@@ -35,7 +35,7 @@ use std::sync::Arc;
 use anyhow::Context as _;
 use clap::{Args, Parser, Subcommand};
 use futures::FutureExt;
-use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, User, Vhost};
+use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, Shovel, User, Vhost};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -137,6 +137,7 @@ async fn reconcile(context: &Arc<Context>, leadership: &Leadership) -> anyhow::R
         controller::run::<Vhost>(context.clone()).boxed(),
         controller::run::<User>(context.clone()).boxed(),
         controller::run::<Policy>(context.clone()).boxed(),
+        controller::run::<Shovel>(context.clone()).boxed(),
         controller::run::<Exchange>(context.clone()).boxed(),
         controller::run::<Queue>(context.clone()).boxed(),
         controller::run::<Binding>(context.clone()).boxed(),

@@ -7,7 +7,7 @@ use axum::Router;
 use axum::extract::State as Shared;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
-use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, User, Vhost};
+use leveret_crds::{Autoscaler, Binding, Cluster, Exchange, Policy, Queue, Shovel, User, Vhost};
 use prometheus::core::Collector;
 use prometheus::{
     HistogramOpts, HistogramTimer, HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
@@ -122,6 +122,7 @@ fn gauges(context: &Context) -> Registry {
     count::<Vhost>(&resources, context);
     count::<User>(&resources, context);
     count::<Policy>(&resources, context);
+    count::<Shovel>(&resources, context);
     count::<Exchange>(&resources, context);
     count::<Queue>(&resources, context);
     count::<Binding>(&resources, context);

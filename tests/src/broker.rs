@@ -22,6 +22,7 @@ pub struct Broker {
     pub data_dir: PathBuf,
     folder: TempDir,
     process: Option<Child>,
+    amqp_claim: Option<std::net::UdpSocket>,
 }
 
 impl Broker {
@@ -42,6 +43,7 @@ impl Broker {
             data_dir: folder.path().join("data"),
             folder,
             process: None,
+            amqp_claim: None,
         }
     }
 
@@ -52,12 +54,19 @@ impl Broker {
         self.flags.push(prefix + &value.to_string());
     }
 
+    /// From the next start on, others find it where they left it.
+    pub fn keep_amqp_port(&mut self) {
+        self.amqp_claim = Some(crate::cluster::claim_port());
+    }
+
     /// Starts the process, on new ports, and does not wait for it.
     pub fn spawn(&mut self) {
         assert!(self.process.is_none(), "the broker is running already");
         let mut command = self.command();
         command.args(&self.flags);
-        command.args(["amqp", "http", "metrics"].map(|protocol| format!("--{protocol}-listen=127.0.0.1:0")));
+        let amqp_port = self.amqp_claim.as_ref().map_or(0, |claim| claim.local_addr().unwrap().port());
+        command.arg(format!("--amqp-listen=127.0.0.1:{amqp_port}"));
+        command.args(["http", "metrics"].map(|protocol| format!("--{protocol}-listen=127.0.0.1:0")));
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(self.path("log")).unwrap());
         self.process = Some(command.spawn().unwrap());
     }
@@ -87,7 +96,9 @@ impl Broker {
     }
 
     pub fn is_ready(&self) -> bool {
-        ["amqp", "http", "metrics"].iter().all(|protocol| self.announced(protocol).is_some())
+        let is_sidecar = self.flags.iter().any(|flag| flag.starts_with("--upstream="));
+        ["amqp", "metrics"].iter().all(|protocol| self.announced(protocol).is_some())
+            && (is_sidecar || self.announced("http").is_some())
             && self.probes().get("/health/ready").0 == 200
     }
 

@@ -58,7 +58,7 @@ impl Cluster {
     }
 }
 
-fn claim_port() -> UdpSocket {
+pub(crate) fn claim_port() -> UdpSocket {
     let claim = |port| {
         let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, port)).ok()?;
         TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok().map(|_| claim)

@@ -32,6 +32,6 @@ pub use endpoint::{
 pub use http::{Http, Metrics, Watch};
 pub use table::table;
 pub use tls::{Authority, Identity, Tunnel};
-pub use traffic::{Publisher, Traffic, assert_kept, assert_passed_on};
+pub use traffic::{Publisher, Traffic, assert_arrived, assert_kept, assert_passed_on};
 pub use waiting::{PATIENCE, eventually, eventually_eq, succeed, wait};
 pub use wire::{Incoming, Login, Wire};

@@ -118,11 +118,17 @@ pub fn assert_kept(endpoint: Endpoint, queue: &str, confirms: &Confirms) {
 /// The same for a queue that dead-letters all it gets. After a crash a dead letter may come twice.
 #[track_caller]
 pub fn assert_passed_on(endpoint: Endpoint, queue: &str, dead_letter_queue: &str, confirms: &Confirms) {
-    publish_last(endpoint, queue);
+    assert_arrived(endpoint, queue, endpoint, dead_letter_queue, confirms);
+}
+
+/// The same for any way from one queue to another on which a message may be repeated.
+#[track_caller]
+pub fn assert_arrived(from: Endpoint, queue: &str, to: Endpoint, last_queue: &str, confirms: &Confirms) {
+    publish_last(from, queue);
     let mut seen = HashSet::new();
-    let mut received = consume(subscribe(endpoint, dead_letter_queue));
+    let mut received = consume(subscribe(to, last_queue));
     received.retain(|&number| seen.insert(number));
-    assert!(received.is_sorted(), "dead letters came out of order");
+    assert!(received.is_sorted(), "messages came out of order");
     assert_complete(&received, confirms);
 }
 

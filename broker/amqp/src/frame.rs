@@ -5,6 +5,18 @@ use crate::wire::{Wire, fill_sized};
 
 /// What a client sends first.
 pub const PROTOCOL_HEADER: [u8; 8] = *b"AMQP\x00\x00\x09\x01";
+/// What a broker, or a sidecar in its place, tells clients that it can do.
+pub const SERVER_CAPABILITIES: [&str; 9] = [
+    "publisher_confirms",
+    "exchange_exchange_bindings",
+    "basic.nack",
+    "consumer_cancel_notify",
+    "connection.blocked",
+    "consumer_priorities",
+    "authentication_failure_close",
+    "per_consumer_qos",
+    "direct_reply_to",
+];
 /// The least `frame_max` that peers may agree on.
 pub const FRAME_MIN_BYTES: u32 = 4096;
 /// The bytes of a frame that are not payload.
@@ -13,6 +25,11 @@ pub const HEARTBEAT_FRAME: [u8; 8] = [FrameKind::Heartbeat as u8, 0, 0, 0, 0, 0,
 
 const PREFIX_BYTES: usize = 7;
 pub(crate) const FRAME_END: u8 = 0xce;
+
+/// Some old clients write the version in the layout of AMQP 0-9.
+pub fn is_protocol_header(header: &[u8]) -> bool {
+    header == PROTOCOL_HEADER || header == b"AMQP\x01\x01\x00\x09"
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FrameKind {

@@ -28,7 +28,10 @@ pub use argument::LongString;
 pub use content::{Content, ContentHeader};
 pub use delay::{DELAY_HEADER, requested_delay};
 pub use error::DecodeError;
-pub use frame::{FRAME_MIN_BYTES, FRAME_OVERHEAD_BYTES, Frame, FrameKind, HEARTBEAT_FRAME, PROTOCOL_HEADER};
+pub use frame::{
+    FRAME_MIN_BYTES, FRAME_OVERHEAD_BYTES, Frame, FrameKind, HEARTBEAT_FRAME, PROTOCOL_HEADER,
+    SERVER_CAPABILITIES, is_protocol_header,
+};
 pub use method::{Method, MethodId};
 pub use properties::Properties;
 pub use reply_code::ReplyCode;

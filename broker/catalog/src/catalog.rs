@@ -97,6 +97,8 @@ impl Catalog {
             Command::DeletePolicy { vhost, name, operator } => {
                 Ok(self.delete_policy(vhost, (*operator, name.clone())))
             }
+            Command::SetShovel { key, definition } => self.set_shovel(key, definition.as_ref()),
+            Command::ClaimShovel { key, from, to } => Ok(self.claim_shovel(key, *from, *to)),
             Command::SetGlobalParameter { name, json } => self.set_global_parameter(name, json.as_ref()),
         }
     }
@@ -110,6 +112,12 @@ impl Catalog {
 
     fn put_user(&self, user: &User) -> Result<Decision, Refusal> {
         check_name_length("user", &user.name)?;
+        if *user.name == *crate::SHOVEL_USER {
+            return Err(Refusal::new(
+                crate::Cause::Invalid,
+                format!("the user name '{}' is reserved", user.name),
+            ));
+        }
         Ok(Decision::put(self.store.users.get(&user.name), user, Change::UserPut))
     }
 

@@ -42,6 +42,10 @@ pub enum Change {
         name: Name,
         json: Option<String>,
     },
+    ShovelSet {
+        key: crate::ShovelKey,
+        shovel: Option<crate::Shovel>,
+    },
 }
 
 /// The answer to a command that was not refused.

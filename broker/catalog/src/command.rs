@@ -92,6 +92,16 @@ pub enum Command {
         name: Name,
         json: Option<String>,
     },
+    SetShovel {
+        key: crate::ShovelKey,
+        definition: Option<crate::SecretJson>,
+    },
+    /// Does nothing unless `from` still has it.
+    ClaimShovel {
+        key: crate::ShovelKey,
+        from: Option<NodeId>,
+        to: NodeId,
+    },
 }
 
 impl Command {

@@ -116,7 +116,7 @@ impl Topology {
             .store
             .vhost(vhost)
             .map_err(|refusal| Refusal::new(Cause::NotAllowed, refusal.text))?;
-        if found.permissions.contains_key(user) {
+        if found.permissions.contains_key(user) || user == crate::SHOVEL_USER {
             return Ok(());
         }
         Err(Refusal::new(Cause::NotAllowed, format!("access to vhost '{vhost}' refused for user '{user}'")))
@@ -134,6 +134,9 @@ impl Topology {
 
     /// Consuming, getting and purging need [`Access::Read`] on the queue.
     pub fn permit(&self, user: &str, access: Access, object: Object<'_>) -> Result<(), Refusal> {
+        if user == crate::SHOVEL_USER {
+            return Ok(());
+        }
         user::permit(self.permissions_of(object.vhost, user).map(Arc::as_ref), user, access, object)
     }
 

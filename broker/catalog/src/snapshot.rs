@@ -34,6 +34,9 @@ pub(crate) fn changes_between(old: &Store, new: &Store) -> Vec<Change> {
     let empty = Arc::new(Contents::default());
     let lifted = gone(&old.limits, &new.limits).map(|(key, _)| key.clone());
     let mut changes: Vec<_> = lifted.map(|(limit, of)| Change::LimitSet { limit, of, value: None }).collect();
+    changes.extend(
+        gone(&old.shovels, &new.shovels).map(|(key, _)| Change::ShovelSet { key: key.clone(), shovel: None }),
+    );
     for (name, vhost) in &old.vhosts {
         let successor = new.vhosts.get(name);
         deletions(vhost, successor.unwrap_or(&empty), &mut changes);
@@ -52,6 +55,10 @@ pub(crate) fn changes_between(old: &Store, new: &Store) -> Vec<Change> {
         of: of.clone(),
         value: Some(*value),
     }));
+    let shovels = new.shovels.iter().filter(|(key, shovel)| old.shovels.get(*key) != Some(shovel));
+    changes.extend(
+        shovels.map(|(key, shovel)| Change::ShovelSet { key: key.clone(), shovel: Some(shovel.clone()) }),
+    );
     let (before, after) = (&old.global_parameters, &new.global_parameters);
     for name in gone(before, after).map(|(name, _)| name).chain(after.keys()) {
         if before.get(name) != after.get(name) {

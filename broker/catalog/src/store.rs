@@ -18,6 +18,7 @@ pub(crate) struct Store {
     pub queues: OrdMap<QueueId, Arc<Queue>>,
     pub limits: OrdMap<(Limit, Name), u64>,
     pub global_parameters: OrdMap<Name, String>,
+    pub shovels: OrdMap<crate::ShovelKey, crate::Shovel>,
 }
 
 /// What one vhost holds.
@@ -72,6 +73,7 @@ impl Store {
             }
             Change::VhostDescribed(vhost) => self.edit(&vhost.name).record = vhost.clone(),
             Change::LimitSet { limit, of, value } => set(&mut self.limits, (*limit, of.clone()), *value),
+            Change::ShovelSet { key, shovel } => set(&mut self.shovels, key.clone(), shovel.clone()),
             Change::GlobalParameterSet { name, json } => {
                 set(&mut self.global_parameters, name.clone(), json.clone())
             }

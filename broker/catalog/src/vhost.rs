@@ -56,6 +56,9 @@ impl Catalog {
         for limit in crate::Limit::ALL.into_iter().filter(|limit| limit.is_of_vhost()) {
             without.limits.remove(&(limit, name.clone()));
         }
+        for key in self.store.shovels.keys().filter(|(vhost, _)| vhost == name) {
+            without.shovels.remove(key);
+        }
         Ok(Decision::new(Effect::Deleted, snapshot::changes_between(&self.store, &without)))
     }
 }

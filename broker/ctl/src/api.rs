@@ -1,5 +1,6 @@
 //! Blocking calls to the HTTP API. Answers stay JSON, so that `--output json` loses no field.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow, bail};
@@ -20,8 +21,17 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(url: &str, Credentials { username, password }: Credentials) -> Result<Self> {
-        let client = Client::new(url, &username, &password)?;
+    pub fn new(
+        url: &str,
+        ca_file: Option<&Path>,
+        Credentials { username, password }: Credentials,
+    ) -> Result<Self> {
+        let roots = match ca_file {
+            Some(file) => leveret_link::authorities(file)?,
+            None if url.to_ascii_lowercase().starts_with("https:") => leveret_link::public_roots(),
+            None => Vec::new(),
+        };
+        let client = Client::trusting(url, &username, &password, &roots)?;
         Ok(Self { client, runtime: runtime::Builder::new_current_thread().enable_all().build()?, username })
     }
 
@@ -38,7 +48,11 @@ impl Api {
     }
 
     pub fn post(&self, path: &[&str], body: impl ToString) -> Result<Value> {
-        self.call(Method::POST, path, &[], Some(body.to_string().into_bytes()), WRITE_TIMEOUT)
+        self.post_bytes(path, body.to_string().into_bytes())
+    }
+
+    pub fn post_bytes(&self, path: &[&str], body: Vec<u8>) -> Result<Value> {
+        self.call(Method::POST, path, &[], Some(body), WRITE_TIMEOUT)
     }
 
     pub fn delete(&self, path: &[&str]) -> Result<Value> {
@@ -62,6 +76,10 @@ impl Api {
             _ => error.into(),
         })
     }
+}
+
+pub fn is_not_found(error: &Error) -> bool {
+    matches!(error.downcast_ref(), Some(leveret_api::Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound)
 }
 
 pub fn items(answer: Value) -> Result<Vec<Value>> {

@@ -26,6 +26,7 @@ pub enum Kind {
     Users,
     Permissions,
     Policies,
+    Shovels,
 }
 
 impl Arguments {
@@ -73,6 +74,7 @@ impl Kind {
             Self::Users => "users",
             Self::Permissions => "permissions",
             Self::Policies => "policies",
+            Self::Shovels => "shovels",
         }
     }
 
@@ -128,6 +130,15 @@ impl Kind {
             Self::Permissions => {
                 &[VHOST, USER, ("CONFIGURE", "/configure"), ("WRITE", "/write"), ("READ", "/read")]
             }
+            Self::Shovels => &[
+                VHOST,
+                NAME,
+                ("STATE", "/state"),
+                ("FORWARDED", "/forwarded"),
+                ("PENDING", "/pending"),
+                ("NODE", "/node"),
+                ("REASON", "/reason"),
+            ],
             Self::Policies => &[
                 VHOST,
                 NAME,

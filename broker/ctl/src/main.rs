@@ -4,10 +4,12 @@
 //! from acting on the terminal, and `progress` shows that long work goes on.
 
 mod api;
+mod backup;
 mod browse;
 mod credentials;
 mod definitions;
 mod get;
+mod inject;
 mod input;
 mod list;
 mod migrate;
@@ -41,6 +43,9 @@ struct Connection {
     /// The HTTP listener of any node
     #[arg(long, global = true, env = "LEVERET_URL", default_value = "http://127.0.0.1:15672")]
     url: String,
+    /// The authorities to trust for an https URL, in place of the public ones
+    #[arg(long, global = true, env = "LEVERET_CA_FILE", value_name = "FILE")]
+    ca_file: Option<std::path::PathBuf>,
     #[command(flatten)]
     login: Login,
 }
@@ -72,10 +77,16 @@ enum Command {
     /// Export or import vhosts, users, policies and topology, in RabbitMQ's format
     #[command(subcommand)]
     Definitions(definitions::Command),
+    /// Save the definitions and the waiting messages to an archive, without consuming them
+    Backup(backup::Backup),
+    /// Check an archive, and bring back what it holds
+    Restore(backup::Restore),
     /// Move all that a node holds to the others, and take it out of the cluster
     Retire(retire::Arguments),
     /// Print Leveret resources for what a RabbitMQ has, and list what has no equivalent
     Migrate(migrate::Arguments),
+    /// Print a manifest with the sidecar added to its workloads
+    Inject(inject::Arguments),
     /// Measure a broker, and check it for loss, duplicates and order
     ///
     /// The run declares queues of its own, named perf-*, and deletes them unless it is interrupted.
@@ -94,8 +105,10 @@ fn main() -> ExitCode {
     }
 }
 
-fn execute(Arguments { command, connection: Connection { url, login } }: Arguments) -> Result<String> {
-    let api = || Api::new(&url, login.credentials()?);
+fn execute(
+    Arguments { command, connection: Connection { url, ca_file, login } }: Arguments,
+) -> Result<String> {
+    let api = || Api::new(&url, ca_file.as_deref(), login.credentials()?);
     match command {
         Command::Status(Output { format }) => status::run(&api()?, format),
         Command::List(arguments) => arguments.run(&api()?),
@@ -112,6 +125,9 @@ fn execute(Arguments { command, connection: Connection { url, login } }: Argumen
         Command::Definitions(command) => command.run(&api()?),
         Command::Retire(arguments) => arguments.run(&api()?),
         Command::Migrate(arguments) => arguments.run(api),
+        Command::Backup(arguments) => arguments.run(&api()?),
+        Command::Restore(arguments) => arguments.run(api),
+        Command::Inject(arguments) => arguments.run(),
         Command::Perf(arguments) => arguments.run(login.credentials()?),
         Command::Completions { shell } => {
             let mut script = Vec::new();

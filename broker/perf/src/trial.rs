@@ -66,6 +66,10 @@ impl Trial {
         self.check(published, outcome.inboxes, outcome.report)
     }
 
+    pub fn queue_name(&self, queue: u32) -> String {
+        self.topology.queue_name(queue)
+    }
+
     /// The messages that the broker says are ready.
     pub fn depth(&self) -> Result<u64> {
         self.topology.depth(&self.target)

@@ -40,6 +40,18 @@ impl Ticket {
         (self.0.run != 0).then_some(self.0.at)
     }
 
+    pub fn first_delayed() -> Self {
+        Self(Slot { run: 1, ..Slot::default() })
+    }
+
+    /// Where the next lane of its kind starts. A lane is a priority, or a run of delayed messages.
+    pub fn next_lane(self) -> Option<Self> {
+        match self.0.run {
+            0 => self.0.id.next_rank().map(|id| Self::plain(id.0)),
+            run => run.checked_add(1).map(|run| Self(Slot { run, ..Slot::default() })),
+        }
+    }
+
     pub(crate) fn plain(number: u64) -> Self {
         Self(Slot { id: MessageId(number), ..Slot::default() })
     }

@@ -18,6 +18,7 @@ pub struct Broker {
     pub limits: amqp::Limits,
     pub management: http::State,
     pub alarms: Alarms,
+    pub shovels: crate::shovels::Shovels,
     /// The bound addresses, under RabbitMQ's names for the protocols.
     pub listeners: Vec<(&'static str, SocketAddr)>,
     pub sync_seconds: prometheus::Histogram,
@@ -42,6 +43,7 @@ impl Broker {
             limits: options.limits.clone(),
             management: http::State::default(),
             alarms: Alarms::start(node.clone(), memory_limit_bytes, options.disk_free_limit)?,
+            shovels: Default::default(),
             listeners: Vec::new(),
             sync_seconds,
             stopping: CancellationToken::new(),

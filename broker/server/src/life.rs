@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::options::Options;
 use crate::peers::{self, Gate};
+use crate::sidecar::Sidecar;
 use crate::storage::{self, Storage};
 use crate::{Broker, access, alarms, amqp, http, metrics, tls};
 
@@ -29,7 +30,15 @@ pub async fn run(options: Options) -> Result<()> {
     let memory_limit_bytes = options.memory_limit.map_or_else(alarms::available_memory_bytes, Ok)?;
     let gate = options.cluster.cluster_secret_file.clone().map(Gate::new).transpose()?.map(Arc::new);
     let listed = peers::listed(&options.cluster)?;
-    tokio::spawn(metrics::serve(serving.clone(), listen("metrics", options.metrics_listen, &mut listeners)?));
+    let mut sidecar = Sidecar::new(&options)?;
+    let probes = listen("metrics", options.metrics_listen, &mut listeners)?;
+    match &sidecar {
+        Some(sidecar) => tokio::spawn(sidecar.serve_probes(probes)),
+        None => tokio::spawn(metrics::serve(serving.clone(), probes)),
+    };
+    if let Some(sidecar) = sidecar.take_if(|sidecar| !sidecar.stores) {
+        return sidecar.serve(&options, None, &asked_to_stop).await;
+    }
     let peer_listener = options
         .cluster
         .cluster_listen
@@ -57,8 +66,14 @@ pub async fn run(options: Options) -> Result<()> {
     }
     let broker = Broker::new(node.clone(), name, &options, memory_limit_bytes, sync_seconds)?;
     let broker = Broker { listeners, started, ..broker };
+    let serving = async {
+        match sidecar {
+            Some(sidecar) => sidecar.serve(&options, Some(broker), &asked_to_stop).await,
+            None => serve(broker, &options, acceptor, &serving, &asked_to_stop).await,
+        }
+    };
     tokio::select! {
-        served = serve(broker, &options, acceptor, &serving, &asked_to_stop) => served?,
+        served = serving => served?,
         failure = node.failure() => return Err(failure.into()),
         ended = &mut written => return Err(ended?.err().map_or_else(|| anyhow!("the log closed"), anyhow::Error::from)),
     }
@@ -89,6 +104,9 @@ async fn serve(
     tokio::spawn(stop_serving_once_retired(node.clone(), stopping.clone()));
     asked_to_stop.cancelled().await;
     tracing::info!("stopping");
+    if let Some(broker) = serving.get() {
+        broker.shovels.close().await;
+    }
     node.hand_over().await;
     stopping.cancel();
     servers.join_all().await;
@@ -115,6 +133,7 @@ async fn open_doors(
     amqp::register(&broker);
     http::register(&broker);
     tokio::spawn(access::keep_administrator(broker.clone()));
+    tokio::spawn(crate::shovels::supervise(broker.clone()));
     for (listener, acceptor) in amqp {
         listener.map(|listener| servers.spawn(amqp::serve(broker.clone(), listener, acceptor)));
     }
@@ -130,7 +149,11 @@ async fn stop_serving_once_retired(node: Node, stopping: CancellationToken) {
     stopping.cancel();
 }
 
-fn listen(protocol: &'static str, address: SocketAddr, listeners: &mut Listeners) -> Result<TcpListener> {
+pub(crate) fn listen(
+    protocol: &'static str,
+    address: SocketAddr,
+    listeners: &mut Listeners,
+) -> Result<TcpListener> {
     let bind = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
         socket.set_reuseaddr(true)?;

@@ -46,6 +46,8 @@ pub struct Options {
     pub log_format: LogFormat,
     #[command(flatten, next_help_heading = "Cluster")]
     pub cluster: ClusterOptions,
+    #[command(flatten, next_help_heading = "Sidecar")]
+    pub sidecar: crate::sidecar::SidecarOptions,
     #[command(flatten, next_help_heading = "TLS")]
     pub tls: tls::TlsOptions,
     #[command(flatten, next_help_heading = "Limits")]

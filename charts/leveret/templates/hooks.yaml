@@ -33,13 +33,14 @@ spec:
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [clusters.leveret.dev, autoscalers.leveret.dev, vhosts.leveret.dev, users.leveret.dev,
-                  policies.leveret.dev, exchanges.leveret.dev, queues.leveret.dev, bindings.leveret.dev]
+                  policies.leveret.dev, exchanges.leveret.dev, queues.leveret.dev, bindings.leveret.dev,
+                  shovels.leveret.dev]
   verbs: [create, patch]
 {{- end }}
 
 {{- define "leveret.finalizerRules" -}}
 - apiGroups: [leveret.dev]
-  resources: [vhosts, users, policies, exchanges, queues, bindings]
+  resources: [vhosts, users, policies, exchanges, queues, bindings, shovels]
   verbs: [list, patch]
 {{- end }}
 

@@ -4,11 +4,11 @@
   verbs: [list, watch]
 # Patched for their finalizer.
 - apiGroups: [leveret.dev]
-  resources: [vhosts, users, policies, exchanges, queues, bindings]
+  resources: [vhosts, users, policies, exchanges, queues, bindings, shovels]
   verbs: [list, watch, patch]
 - apiGroups: [leveret.dev]
   resources: [clusters/status, autoscalers/status, vhosts/status, users/status, policies/status,
-              exchanges/status, queues/status, bindings/status]
+              exchanges/status, queues/status, bindings/status, shovels/status]
   verbs: [patch]
 # The children of Clusters and Users. Kubernetes deletes them, not the operator.
 - apiGroups: [""]

@@ -1,4 +1,4 @@
-//! What resources put on a broker: Vhosts, Users, Policies, Exchanges, Queues and Bindings.
+//! What resources put on a broker: Vhosts, Users, Policies, Exchanges, Queues, Bindings and Shovels.
 //!
 //! `object` is the reconciler of every kind that has a name there, and each kind's file says what to ask
 //! of the broker. `managed` is what queues and exchanges share. `binding` has its own reconciler.
@@ -15,6 +15,7 @@ mod managed;
 mod object;
 mod policy;
 mod queue;
+mod shovel;
 mod user;
 mod vhost;
 

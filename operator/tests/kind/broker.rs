@@ -19,7 +19,7 @@ use crate::namespace::Namespace;
 pub struct Publisher {
     channel: Channel,
     connection: Connection,
-    _forward: Child,
+    _forward: Option<Child>,
 }
 
 impl Publisher {
@@ -44,10 +44,14 @@ impl Publisher {
     async fn connect_to(namespace: &str, target: &str, uri: &str) -> anyhow::Result<Self> {
         let (forward, address) = forward(namespace, target, 5672).await?;
         let uri = uri.replace(&format!("shop.{namespace}.svc:5672"), &address);
-        let connection = Connection::connect(&uri, ConnectionProperties::default()).await?;
+        Ok(Self { _forward: Some(forward), ..Self::connect_directly(&uri).await? })
+    }
+
+    pub async fn connect_directly(uri: &str) -> anyhow::Result<Self> {
+        let connection = Connection::connect(uri, ConnectionProperties::default()).await?;
         let channel = connection.create_channel().await?;
         channel.confirm_select(ConfirmSelectOptions::default()).await?;
-        Ok(Self { channel, connection, _forward: forward })
+        Ok(Self { channel, connection, _forward: None })
     }
 
     /// Whether the persistent message reached a queue and was confirmed.

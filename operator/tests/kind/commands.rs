@@ -30,6 +30,12 @@ pub async fn run(program: &str, arguments: &[&str]) -> String {
     attempt(program, arguments, "").await.unwrap_or_else(|error| panic!("{program} {arguments:?}: {error}"))
 }
 
+/// The one in the image that is being tested.
+pub async fn leveretctl(arguments: &[&str], input: &str) -> String {
+    let docker = ["run", "--rm", "--interactive", "--network", "host", "leveret:dev", "leveretctl"];
+    attempt("docker", &[&docker, arguments].concat(), input).await.unwrap()
+}
+
 /// Looks until `accept` is satisfied, and otherwise fails with what it last saw.
 pub async fn until<T: Debug>(what: &str, look: impl AsyncFn() -> T, accept: impl Fn(&T) -> bool) -> T {
     let start = Instant::now();

@@ -9,13 +9,16 @@ mod commands;
 mod namespace;
 mod operator;
 mod process;
+mod rabbitmq;
 mod traffic;
 
 mod admission;
 mod autoscaling;
 mod cluster;
 mod deletion;
+mod link;
 mod long;
+mod migration;
 mod patterns;
 mod replication;
 mod tenants;

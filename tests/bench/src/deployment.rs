@@ -54,10 +54,10 @@ pub struct Plan {
 }
 
 /// A child that is killed when it is dropped.
-struct Process(Child);
+pub struct Process(pub Child);
 
 impl Process {
-    fn spawn(command: &mut Command, output: &File) -> Result<Self> {
+    pub fn spawn(command: &mut Command, output: &File) -> Result<Self> {
         let child =
             command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn();
         child.map(Self).with_context(|| format!("cannot run {}", command.get_program().display()))

@@ -9,6 +9,7 @@ mod failures;
 mod figure;
 mod footprint;
 mod leveret;
+mod links;
 mod machine;
 mod management;
 mod patterns;
@@ -124,6 +125,8 @@ fn measure(row: &Row, broker: &Broker, options: &Options) -> Result<Vec<Figure>>
         Procedure::Latency => throughput::latency(broker, options),
         Procedure::Pattern { name, spread } => patterns::cost(broker, options, name, spread),
         Procedure::ManyDelayed => patterns::many_delayed(broker, options),
+        Procedure::Shovel => links::shovel(broker, options),
+        Procedure::Sidecar => links::sidecar(broker, options),
         Procedure::Failover => failures::failover(broker, options),
         Procedure::Refill => failures::refill(broker, options),
         Procedure::IdleQueues => failures::idle_queues(broker, options),

@@ -24,7 +24,10 @@ pub fn plan(prefix: &Path, folder: &Path, sites: &[Site], plugins: bool, epmd_po
     write!(cookie, "{:032x}", rand::random::<u128>())?;
 
     if plugins {
-        fs::write(folder.join("enabled_plugins"), "[rabbitmq_management,rabbitmq_prometheus].")?;
+        fs::write(
+            folder.join("enabled_plugins"),
+            "[rabbitmq_management,rabbitmq_prometheus,rabbitmq_shovel].",
+        )?;
     }
 
     // Erlang would leave a port mapper of its own running for good.

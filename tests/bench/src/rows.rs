@@ -16,6 +16,8 @@ pub struct Row {
 pub enum Procedure {
     Rate { nodes: usize, load: &'static str, target: f64 },
     Latency,
+    Shovel,
+    Sidecar,
     Failover,
     Refill,
     IdleQueues,
@@ -69,6 +71,8 @@ static ROWS: &[Row] = &[
     pattern("retry", 20),
     pattern("delay", 20),
     Row { name: "many-delayed", group: "patterns", procedure: Procedure::ManyDelayed },
+    Row { name: "shovel", group: "links", procedure: Procedure::Shovel },
+    Row { name: "sidecar", group: "links", procedure: Procedure::Sidecar },
     Row { name: "failover", group: "failures", procedure: Procedure::Failover },
     Row { name: "refill", group: "failures", procedure: Procedure::Refill },
     Row { name: "idle-queues", group: "failures", procedure: Procedure::IdleQueues },
@@ -95,12 +99,12 @@ impl Row {
 
     /// RabbitMQ lacks the patterns, and places leaders and replaces a node in other ways.
     pub fn is_compared(&self) -> bool {
-        !["patterns", "failures"].contains(&self.group)
+        !["patterns", "failures"].contains(&self.group) && self.name != "sidecar"
     }
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    ["loads", "cluster", "patterns", "failures", "footprint"]
+    ["loads", "cluster", "patterns", "links", "failures", "footprint"]
         .into_iter()
         .chain(ROWS.iter().map(|row| row.name))
 }

@@ -7,6 +7,7 @@ mod cluster;
 mod ctl;
 mod departures;
 mod http;
+mod link;
 mod node;
 mod patterns;
 mod protocol;

@@ -52,11 +52,29 @@ pub struct Client {
 impl Client {
     /// `address` is the root of the HTTP listener, such as `http://localhost:15672`.
     pub fn new(address: &str, username: &str, password: &str) -> Result<Self, Error> {
+        Self::trusting(address, username, password, &[] as &[&[u8]])
+    }
+
+    /// With the feature `https`, the address may be that, if one of these DER certificates vouches for it.
+    pub fn trusting(
+        address: &str,
+        username: &str,
+        password: &str,
+        roots: &[impl AsRef<[u8]>],
+    ) -> Result<Self, Error> {
+        let is_secure = cfg!(feature = "https") && !roots.is_empty();
         let base = Url::parse(address)
             .ok()
-            .filter(|url| url.scheme() == "http")
+            .filter(|url| url.scheme() == "http" || is_secure && url.scheme() == "https")
             .ok_or_else(|| Error::Address(address.to_owned()))?;
-        let builder = || reqwest::Client::builder().no_proxy().connect_timeout(CONNECT_TIMEOUT);
+        let builder = || {
+            let builder = reqwest::Client::builder().no_proxy().connect_timeout(CONNECT_TIMEOUT);
+            // Never the system's, which an empty image lacks.
+            #[cfg(feature = "https")]
+            let builder = builder
+                .tls_certs_only(roots.iter().flat_map(|root| reqwest::Certificate::from_der(root.as_ref())));
+            builder
+        };
         let (http, patient) = (builder().read_timeout(READ_TIMEOUT).build()?, builder().build()?);
         Ok(Self { http, patient, base, username: username.to_owned(), password: password.to_owned() })
     }

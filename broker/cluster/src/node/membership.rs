@@ -31,6 +31,8 @@ pub struct Member {
     pub reachable: bool,
     pub voter: bool,
     pub retiring: bool,
+    /// Its lease has run out, and the others no longer wait for it.
+    pub fenced: bool,
 }
 
 enum Entrance {
@@ -209,6 +211,7 @@ impl Node {
             reachable: self.down_since(id).is_none(),
             voter: matches!(standing.stage, Stage::Active | Stage::Retiring),
             retiring: standing.stage >= Stage::Retiring,
+            fenced: standing.is_fenced,
         };
         let mut members: Vec<_> = members.into_iter().map(member).collect();
         members.sort_by(|a, b| a.name.cmp(&b.name));

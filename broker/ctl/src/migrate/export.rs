@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::shovels::Shovel;
 use super::source::{Entry, Origin, Policy, Source, Vhost, is_blank, take, take_text};
 use crate::definitions::SECTIONS;
 
@@ -79,6 +80,13 @@ fn read_parameter(mut parameter: Value, vhost: Option<&str>, source: &mut Source
             policy.item.is_operator = true;
             source.policies.push(policy);
         }
+        ("shovel", Some(value)) => source.shovels.push(Shovel {
+            origin: Origin::default(),
+            vhost: vhost.to_owned(),
+            name,
+            value,
+            secret: None,
+        }),
         // The value may hold a password.
         _ => source
             .notes

@@ -8,6 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use super::Document;
+use super::shovels::Shovel;
 use super::source::{Entry, Origin, Policy, Source, User, take, take_text};
 
 /// A namespace, if the manifests give one, and a name.
@@ -133,6 +134,7 @@ impl Manifest {
             "Queue.rabbitmq.com" => {
                 source.queues.push(Entry::read(self.declared_spec()?, Some("/"), origin)?)
             }
+            "Shovel.rabbitmq.com" => source.shovels.push(Shovel::of_manifest(self.spec()?, origin)),
             "Binding.rabbitmq.com" => source.bindings.push(Entry::read(self.spec()?, Some("/"), origin)?),
             _ => source.notes.push(format!("{}: left out: it has no equivalent", self.label())),
         }

@@ -1,7 +1,7 @@
 //! RabbitMQ's definitions, and the manifests of its operators and of KEDA, as Leveret resources.
 //!
 //! `export` and `manifests` read documents into one `source`. From that `topology`, `policies`,
-//! `users`, `keda` and `cluster` fill a `plan` with resources, and with a note for all that they
+//! `users`, `shovels`, `keda` and `cluster` fill a `plan` with resources, and with a note for all that they
 //! leave out. What the broker would accept is not decided here: `model` asks the broker's own catalog.
 
 mod cluster;
@@ -13,6 +13,7 @@ mod names;
 mod plan;
 mod policies;
 mod queues;
+mod shovels;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -57,6 +58,9 @@ struct Options {
     /// The vhost of an export that names none
     #[arg(long)]
     vhost: Option<String>,
+    /// Also print a Shovel for each queue, which empties it on the RabbitMQ whose `uri` is in this Secret
+    #[arg(long, value_name = "SECRET")]
+    backlog_from: Option<String>,
 }
 
 /// A document, and the name of its file.
@@ -126,6 +130,8 @@ fn convert(documents: Vec<Document>, options: &Options) -> Result<Plan> {
     topology::convert_exchanges(source.exchanges, &mut models.after, &mut plan);
     topology::convert_bindings(source.bindings, &mut plan);
     users::convert(source.users, source.permissions, &mut plan);
+    shovels::convert(source.shovels, &mut plan);
+    options.backlog_from.iter().for_each(|secret| shovels::fetch_backlogs(secret, &mut plan));
     source.scaled_objects.into_iter().try_for_each(|scaled| keda::convert(scaled, &mut plan))?;
     cluster::convert(source.cluster_spec, &mut plan)?;
     Ok(plan)

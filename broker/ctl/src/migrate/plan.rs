@@ -12,8 +12,8 @@ use super::names;
 use super::source::{Origin, is_blank};
 use crate::output;
 
-const KINDS: [&str; 9] =
-    ["Cluster", "Vhost", "Secret", "User", "Policy", "Exchange", "Queue", "Binding", "Autoscaler"];
+const KINDS: [&str; 10] =
+    ["Cluster", "Vhost", "Secret", "User", "Policy", "Exchange", "Queue", "Binding", "Shovel", "Autoscaler"];
 
 pub struct Plan {
     pub cluster: Identity,
@@ -124,6 +124,16 @@ impl Plan {
         resource["kind"] = kind.into();
         resource["metadata"] = present(json!({"name": name, "namespace": key.1}));
         self.resources.insert(key, resource);
+    }
+
+    /// The vhost and the name of each Queue, and whether it is a stream.
+    pub fn queues(&self) -> Vec<(String, String, bool)> {
+        let describe = |queue: &Value| {
+            let (spec, own_name) = (&queue["spec"], queue["metadata"]["name"].as_str().unwrap_or_default());
+            let text = |field: &str, default| spec[field].as_str().unwrap_or(default).to_owned();
+            (text("vhost", "/"), text("name", own_name), spec["type"] == "stream")
+        };
+        self.resources.values().filter(|resource| resource["kind"] == "Queue").map(describe).collect()
     }
 
     fn key(&self, kind: &str, origin: &Origin, name: &str) -> (usize, Option<String>, String) {

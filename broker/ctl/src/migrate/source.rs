@@ -20,6 +20,7 @@ pub struct Source {
     pub exchanges: Vec<Entry<Exchange>>,
     pub queues: Vec<Entry<Queue>>,
     pub bindings: Vec<Entry<Binding>>,
+    pub shovels: Vec<super::shovels::Shovel>,
     pub scaled_objects: Vec<(Origin, Value)>,
     pub notes: Vec<String>,
     /// How many exports and manifests were understood.

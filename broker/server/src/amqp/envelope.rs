@@ -239,7 +239,10 @@ fn check_properties_size(properties: &[u8], copies: &[Vec<u8>], limits: &Limits)
 
 fn check_user_id(claimed: &[u8], Sender { user, view, .. }: Sender<'_>) -> Result {
     let tags = || view.topology.user(user).into_iter().flat_map(|user| &user.tags);
-    if claimed == user.as_bytes() || tags().any(|tag| tag == "impersonator") {
+    if claimed == user.as_bytes()
+        || user == leveret_catalog::SHOVEL_USER
+        || tags().any(|tag| tag == "impersonator")
+    {
         return Ok(());
     }
     let claimed = String::from_utf8_lossy(claimed);

@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use leveret_amqp::method::*;
 use leveret_amqp::{
     DecodeError, FRAME_MIN_BYTES, FieldTable, FieldValue, LongString, PROTOCOL_HEADER, ReplyCode,
+    SERVER_CAPABILITIES, is_protocol_header,
 };
 use tokio::time::timeout;
 
@@ -16,18 +17,6 @@ use crate::tls::Subject;
 
 /// The largest frame from someone who has not logged in.
 const GREETING_FRAME_BYTES: u32 = 32 << 10;
-
-const CAPABILITIES: [&str; 9] = [
-    "publisher_confirms",
-    "exchange_exchange_bindings",
-    "basic.nack",
-    "consumer_cancel_notify",
-    "connection.blocked",
-    "consumer_priorities",
-    "authentication_failure_close",
-    "per_consumer_qos",
-    "direct_reply_to",
-];
 
 pub struct Arrival {
     pub peer: SocketAddr,
@@ -63,7 +52,7 @@ pub async fn run(broker: &Broker, wire: &mut Wire, arrival: &Arrival) -> io::Res
     while wire.input.bytes().len() < PROTOCOL_HEADER.len() {
         wire.read().await?;
     }
-    if wire.input.consume(|rest| rest.split_off(..PROTOCOL_HEADER.len()).is_some_and(is_our_protocol)) {
+    if wire.input.consume(|rest| rest.split_off(..PROTOCOL_HEADER.len()).is_some_and(is_protocol_header)) {
         let (exception, cause) = match negotiate(broker, wire, arrival).await {
             Ok(client) => return Ok(Some(client)),
             Err(Failure::Lost(error)) => return Err(error),
@@ -79,11 +68,6 @@ pub async fn run(broker: &Broker, wire: &mut Wire, arrival: &Arrival) -> io::Res
     }
     let _ = timeout(FAREWELL_PATIENCE, wire.hang_up()).await;
     Ok(None)
-}
-
-/// Some old clients write the version in the layout of AMQP 0-9.
-fn is_our_protocol(header: &[u8]) -> bool {
-    header == PROTOCOL_HEADER || header == b"AMQP\x01\x01\x00\x09"
 }
 
 async fn negotiate(broker: &Broker, wire: &mut Wire, arrival: &Arrival) -> Result<Client, Failure> {
@@ -155,7 +139,7 @@ fn agree(name: &str, asked: u32, least: u32, most: u32) -> Result<u32, Failure> 
 }
 
 fn server_properties(broker: &Broker) -> FieldTable {
-    let capabilities: FieldTable = CAPABILITIES.into_iter().map(|name| (name, true)).collect();
+    let capabilities: FieldTable = SERVER_CAPABILITIES.into_iter().map(|name| (name, true)).collect();
     FieldTable::from_iter([
         ("capabilities", FieldValue::from(capabilities)),
         ("cluster_name", broker.node.cluster_id().into()),

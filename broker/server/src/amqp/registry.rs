@@ -103,7 +103,7 @@ pub(super) async fn watch_over(broker: Arc<Broker>) {
                 Err(RecvError::Lagged(_)) => {
                     let topology = &broker.node.view().topology;
                     let is_orphan = |client: &Client| {
-                        topology.user(&client.user).is_none() || topology.check_vhost(&client.vhost).is_err()
+                        topology.user(&client.user).is_none() && *client.user != *leveret_catalog::SHOVEL_USER || topology.check_vhost(&client.vhost).is_err()
                     };
                     connections.force_close(is_orphan, "the user or the vhost is deleted");
                 }

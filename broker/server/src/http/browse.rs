@@ -106,7 +106,7 @@ fn number(request: &Request, name: &str, max: usize) -> Result<Option<usize>, Pr
     request.query(name).map(|text| parse(text).ok_or_else(invalid)).transpose()
 }
 
-async fn page(request: &Request, queue: &Queue, from: Ticket, limit: usize) -> Result<Page, Problem> {
+pub async fn page(request: &Request, queue: &Queue, from: Ticket, limit: usize) -> Result<Page, Problem> {
     match queues::ask(request, queue, Command::Browse { from, limit: limit as u32 }).await? {
         Reply::Page(page) => Ok(*page),
         other => Err(unexpected(queue, &other)),

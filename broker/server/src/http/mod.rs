@@ -6,6 +6,7 @@
 //! What only another node knows comes through `remote`, and what needs a past from `rates`.
 
 mod answer;
+mod backup;
 mod bindings;
 mod browse;
 mod connections;
@@ -34,6 +35,7 @@ mod rates;
 mod remote;
 mod request;
 mod routes;
+mod shovels;
 mod table;
 mod trace;
 mod users;

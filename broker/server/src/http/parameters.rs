@@ -1,4 +1,4 @@
-//! Global parameters, and the runtime parameters under which RabbitMQ also shows a vhost's limits.
+//! Global parameters, and the runtime parameters under which RabbitMQ has shovels and a vhost's limits.
 
 use leveret_catalog::{Command, Name, Topology};
 use serde::Deserialize;
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::answer::{done, json, stored};
 use super::limits::{self, Holder};
-use super::{Answer, Problem, Request, listing, policies, table};
+use super::{Answer, Problem, Request, listing, policies, shovels, table};
 use crate::access::ADMINISTRATOR_PARAMETER;
 
 const LIMITS_COMPONENT: &str = "vhost-limits";
@@ -27,18 +27,23 @@ pub fn commands(component: &str, vhost: Name, name: Name, value: Value) -> Resul
         LIMITS_COMPONENT if *name == *LIMITS_NAME => {
             limits::replace(Holder::Vhost, &vhost, &table::lenient(value).map_err(invalid)?)
         }
+        shovels::COMPONENT => Ok(vec![shovels::command(vhost, name, value)?]),
         OPERATOR_POLICY_COMPONENT => {
             let policy = serde_json::from_value(value).map_err(invalid)?;
             Ok(vec![policies::command(policy, vhost, name, true)?])
         }
         _ => Err(Problem::bad_request(format!(
             "parameter '{name}' of component '{component}' is not supported; \
-             there is only '{LIMITS_NAME}' of '{LIMITS_COMPONENT}'"
+             there are only shovels, and '{LIMITS_NAME}' of '{LIMITS_COMPONENT}'"
         ))),
     }
 }
 
 pub fn rows(request: &Request) -> Vec<Value> {
+    limit_rows(request).into_iter().chain(shovels::parameters(request)).collect()
+}
+
+fn limit_rows(request: &Request) -> Vec<Value> {
     if !request.selects("component", LIMITS_COMPONENT) || !request.selects("name", LIMITS_NAME) {
         return Vec::new();
     }
@@ -57,7 +62,16 @@ pub async fn show(request: Request) -> Answer {
 }
 
 pub async fn put(request: Request) -> Answer {
-    replace(&request, request.body::<Body>()?.value).await
+    let (is_new, value) = (rows(&request).is_empty(), request.body::<Body>()?.value);
+    let is_shovel = request.selects("component", shovels::COMPONENT);
+    if is_shovel && value.is_null() {
+        return Err(Problem::bad_request("the value must be an object"));
+    }
+    let mut answer = replace(&request, value).await?;
+    if is_new && is_shovel {
+        *answer.status_mut() = axum::http::StatusCode::CREATED;
+    }
+    Ok(answer)
 }
 
 pub async fn delete(request: Request) -> Answer {

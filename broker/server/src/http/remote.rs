@@ -39,6 +39,8 @@ pub enum Call {
     Resume {
         consumers: Vec<ConsumerId>,
     },
+    /// Answered by `Vec<shovels::Status>`.
+    Shovels,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,6 +100,7 @@ fn answer(broker: &Broker, call: Call) -> Bytes {
     let connections = &broker.connections;
     match call {
         Call::Report => return encode(&report(broker)),
+        Call::Shovels => return encode(&broker.shovels.statuses()),
         Call::Connections => return encode(&connections.list()),
         Call::Consumers(queues) => return encode(&consuming(connections.list(), &queues)),
         Call::Close { connections: names, reason } => {

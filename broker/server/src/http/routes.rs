@@ -114,6 +114,9 @@ static ROUTES: &[Route] = routes! {
     GET "parameters/{component}/{vhost}/{name}" Policymaker parameters::show;
     PUT "parameters/{component}/{vhost}/{name}" Administrator parameters::put;
     DELETE "parameters/{component}/{vhost}/{name}" Administrator parameters::delete;
+    GET "shovels" Monitoring shovels::list;
+    GET "shovels/{vhost}" Monitoring shovels::list;
+    GET "shovels/vhost/{vhost}/{name}" Monitoring shovels::show;
     GET "global-parameters" Policymaker parameters::list_global;
     GET "global-parameters/{name}" Policymaker parameters::show_global;
     PUT "global-parameters/{name}" Administrator parameters::put_global;
@@ -176,6 +179,9 @@ static ROUTES: &[Route] = routes! {
     GET "leveret/queues/{vhost}/{queue}/messages" Management browse::list;
     POST "leveret/queues/{vhost}/{queue}/messages/delete" Management browse::delete;
     POST "leveret/queues/{vhost}/{queue}/messages/redrive" Management browse::redrive;
+    GET "leveret/backup" Administrator backup::list;
+    GET "leveret/backup/{vhost}/{queue}" Administrator backup::read;
+    POST "leveret/backup/{vhost}/{queue}" Administrator backup::write;
     GET "leveret/watch" Administrator watch::watch;
     POST "leveret/trace" Management trace::trace;
     GET "leveret/cluster" Monitoring nodes::cluster;
@@ -219,6 +225,10 @@ impl Route {
             path if path.starts_with("definitions") => MAX_DEFINITIONS_BYTES,
             // Room for the largest message in base64.
             path if path.ends_with("/publish") => limits.max_message_bytes as usize / 3 * 4 + MAX_BODY_BYTES,
+            // A page ends with the message that fills it.
+            path if path.starts_with("leveret/backup/") => {
+                limits.max_message_bytes as usize + 8 * MAX_BODY_BYTES
+            }
             _ => MAX_BODY_BYTES,
         }
     }

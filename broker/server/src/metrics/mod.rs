@@ -4,7 +4,7 @@
 //! writes them down.
 
 mod node;
-mod page;
+pub mod page;
 mod queues;
 
 use std::convert::Infallible;

@@ -18,7 +18,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Publish orders, one in a hundred of them without an amount.
-    Publish { count: u32 },
+    Publish {
+        count: u32,
+        /// Wait this long after each.
+        #[arg(long)]
+        pause_ms: Option<u64>,
+    },
     /// Bill orders until stopped.
     Work,
 }
@@ -27,7 +32,7 @@ enum Command {
 async fn main() -> anyhow::Result<()> {
     let cli = Cli::parse();
     match cli.command {
-        Command::Publish { count } => publish::burst(&cli.uri, count).await,
+        Command::Publish { count, pause_ms } => publish::burst(&cli.uri, count, pause_ms).await,
         Command::Work => work::until_stopped(&cli.uri).await,
     }
 }

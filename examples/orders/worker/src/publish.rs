@@ -4,7 +4,7 @@ use lapin::{BasicProperties, Confirmation};
 
 const PERSISTENT: u8 = 2;
 
-pub async fn burst(uri: &str, count: u32) -> anyhow::Result<()> {
+pub async fn burst(uri: &str, count: u32, pause_ms: Option<u64>) -> anyhow::Result<()> {
     let connection = crate::connect(uri).await?;
     let channel = connection.create_channel().await?;
     channel.confirm_select(ConfirmSelectOptions::default()).await?;
@@ -19,6 +19,9 @@ pub async fn burst(uri: &str, count: u32) -> anyhow::Result<()> {
         let key = "order.created.web".into();
         confirms
             .push(channel.basic_publish("orders".into(), key, options, cents.as_bytes(), properties).await?);
+        if let Some(pause) = pause_ms {
+            tokio::time::sleep(std::time::Duration::from_millis(pause)).await;
+        }
     }
     for (order, confirm) in (1..).zip(confirms) {
         ensure!(

@@ -1,5 +1,6 @@
 //! `leveretctl` against a real broker. Build it first: `cargo build --bin leveretctl`.
 
+mod backup;
 mod cluster;
 mod definitions;
 mod messages;

@@ -111,3 +111,15 @@ spec:
       metadata: {vhostName: eu/west, queueName: mail, mode: MessageRate, value: "100"}
     - type: cron
       metadata: {start: 0 6 * * *, end: 0 20 * * *, desiredReplicas: "2"}
+---
+apiVersion: rabbitmq.com/v1beta1
+kind: Shovel
+metadata: {name: from-depot, namespace: messaging}
+spec:
+  name: from depot
+  uriSecret: {name: depot-uris}
+  srcQueue: returns
+  destExchange: orders
+  destExchangeKey: order.returned
+  srcPrefetchCount: 50
+  rabbitmqClusterReference: {name: shop}

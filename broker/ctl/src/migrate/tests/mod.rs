@@ -127,6 +127,26 @@ fn an_export_of_one_vhost_needs_its_name() {
 }
 
 #[test]
+fn each_queue_but_a_stream_can_have_its_backlog_fetched() {
+    let stream = json!({"vhost": "/", "name": "log", "arguments": {"x-queue-type": "stream"}});
+    let export = json!({"queues": [{"vhost": "eu", "name": "Büro"}, stream]}).to_string();
+    let printed =
+        migrate(&[&export], &Options { backlog_from: Some("old".into()), ..Options::default() }).unwrap();
+    let mut shovels = parse("the output", &printed).unwrap();
+    shovels.retain(|(_, resource)| resource["kind"] == "Shovel");
+    let [(_, shovel)] = &shovels[..] else { panic!("{printed}") };
+    assert_eq!(
+        shovel["spec"]["source"],
+        json!({"uriFrom": {"secretName": "old"}, "vhost": "eu", "queue": "Büro"})
+    );
+    assert_eq!(
+        (&shovel["spec"]["vhost"], &shovel["spec"]["destination"]),
+        (&json!("eu"), &json!({"queue": "Büro"}))
+    );
+    assert!(printed.contains("no Shovel fetches a stream"), "{printed}");
+}
+
+#[test]
 fn of_several_clusters_one_must_be_chosen() {
     let other = "apiVersion: rabbitmq.com/v1beta1\nkind: RabbitmqCluster\nmetadata: {name: mail}";
     assert!(

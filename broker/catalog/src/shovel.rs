@@ -1,0 +1,75 @@
+//! The catalog keeps each shovel's definition, which it gives no meaning, and the one node that runs it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::change::Decision;
+use crate::refusal::{check_name_length, check_text_length};
+use crate::{Catalog, Change, Name, NodeId, Refusal, Topology};
+
+/// The user that shovels are on their own broker. It may do anything, and no one can log in as it.
+pub const SHOVEL_USER: &str = "leveret-shovel";
+
+/// A vhost and a name.
+pub type ShovelKey = (Name, Name);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shovel {
+    pub definition: SecretJson,
+    pub node: Option<NodeId>,
+}
+
+/// It holds passwords, so its `Debug` shows nothing.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct SecretJson(pub Arc<str>);
+
+impl fmt::Debug for SecretJson {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
+impl Topology {
+    pub fn shovels(&self) -> impl Iterator<Item = (&ShovelKey, &Shovel)> {
+        self.catalog.store.shovels.iter()
+    }
+
+    pub fn shovel(&self, key: &ShovelKey) -> Option<&Shovel> {
+        self.catalog.store.shovels.get(key)
+    }
+}
+
+impl Catalog {
+    pub(crate) fn set_shovel(
+        &self,
+        key: &ShovelKey,
+        definition: Option<&SecretJson>,
+    ) -> Result<Decision, Refusal> {
+        if let Some(SecretJson(text)) = definition {
+            self.store.vhost(&key.0)?;
+            check_name_length("shovel", &key.1)?;
+            check_text_length("a shovel's definition", text.len())?;
+        }
+        let node = self.store.shovels.get(key).and_then(|old| old.node);
+        Ok(self.replace_shovel(
+            key,
+            definition.map(|definition| Shovel { definition: definition.clone(), node }),
+        ))
+    }
+
+    pub(crate) fn claim_shovel(&self, key: &ShovelKey, from: Option<NodeId>, to: NodeId) -> Decision {
+        match self.store.shovels.get(key) {
+            Some(old) if old.node == from => {
+                self.replace_shovel(key, Some(Shovel { node: Some(to), ..old.clone() }))
+            }
+            _ => Decision::unchanged(),
+        }
+    }
+
+    fn replace_shovel(&self, key: &ShovelKey, shovel: Option<Shovel>) -> Decision {
+        let change = Change::ShovelSet { key: key.clone(), shovel: shovel.clone() };
+        Decision::set(self.store.shovels.get(key), shovel.as_ref(), change)
+    }
+}

@@ -1,0 +1,98 @@
+//! The definitions and the waiting messages of a running cluster, to an `archive` and back (`restore`).
+
+mod archive;
+mod restore;
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+
+use self::archive::{Entry, Writer};
+pub use self::restore::Restore;
+use crate::api::{self, Api};
+use crate::progress;
+
+#[derive(clap::Args)]
+pub struct Backup {
+    /// The archive, or - for standard output. It holds messages, password hashes and shovels' URIs
+    file: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Queue {
+    vhost: String,
+    name: String,
+    waiting: u64,
+    under_way: u64,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    count: u32,
+    messages: String,
+    next: Option<String>,
+}
+
+fn queues(api: &Api) -> Result<Vec<Queue>> {
+    Ok(serde_json::from_value(api.get(&["leveret", "backup"])?)?)
+}
+
+impl Backup {
+    pub fn run(self, api: &Api) -> Result<String> {
+        if self.file == Path::new("-") {
+            ensure!(!io::stdout().is_terminal(), "an archive is not for a terminal: redirect it to a file");
+            eprint!("{}", write(api, io::stdout().lock())?);
+            return Ok(String::new());
+        }
+        // An earlier archive stays until the new one is whole and on disk. The new one is its owner's alone.
+        let cannot = || format!("cannot write {}", self.file.display());
+        let path = std::path::absolute(&self.file).with_context(cannot)?;
+        let file =
+            tempfile::NamedTempFile::new_in(path.parent().with_context(cannot)?).with_context(cannot)?;
+        let summary = write(api, file.as_file())?;
+        file.as_file().sync_all().and_then(|()| Ok(file.persist(&path)?)).with_context(cannot)?;
+        Ok(summary)
+    }
+}
+
+fn write(api: &Api, file: impl Write) -> Result<String> {
+    const CANNOT: &str = "cannot write the archive";
+    let mut archive = Writer::new(BufWriter::new(file)).context(CANNOT)?;
+    // In this order, each listed queue is in the definitions unless it has been deleted.
+    let queues = queues(api)?;
+    archive.add(&Entry::Definitions(api.get(&["definitions"])?.to_string().into_bytes())).context(CANNOT)?;
+    let bar = progress::counting("Saving", queues.iter().map(|queue| queue.waiting).sum(), "messages");
+    for Queue { vhost, name, waiting, under_way } in queues.iter().filter(|queue| queue.waiting > 0) {
+        archive.add(&Entry::Queue(vhost.clone(), name.clone())).context(CANNOT)?;
+        let (most, mut cursor) = ((waiting + under_way).to_string(), None::<String>);
+        loop {
+            let query: Vec<_> =
+                [("most", &*most)].into_iter().chain(cursor.as_deref().map(|at| ("cursor", at))).collect();
+            let page: Page = match api.query(&["leveret", "backup", vhost, name], &query) {
+                Err(error) if api::is_not_found(&error) => break,
+                page => serde_json::from_value(page.with_context(|| format!("cannot read queue {name:?}"))?)?,
+            };
+            if page.count > 0 {
+                archive
+                    .add(&Entry::Messages(page.count, BASE64_STANDARD.decode(page.messages)?))
+                    .context(CANNOT)?;
+            }
+            bar.inc(page.count.into());
+            cursor = page.next;
+            if cursor.is_none() {
+                break;
+            }
+        }
+    }
+    archive.finish().context(CANNOT)?;
+    let mut summary =
+        format!("Saved the definitions. Queues: {}. Messages: {}.\n", queues.len(), bar.position());
+    if let count @ 1.. = queues.iter().map(|queue| queue.under_way).sum::<u64>() {
+        summary +=
+            &format!("Not saved, since consumers had them or they were being dead-lettered: {count}.\n");
+    }
+    Ok(summary)
+}

@@ -1,0 +1,157 @@
+//! A queue's waiting messages, out and in again as they are stored, for `leveretctl backup` and `restore`.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
+use leveret_amqp::{DELAY_HEADER, FieldTable, Properties, TableRef};
+use leveret_api::RefusalKind;
+use leveret_catalog::{Object, Queue, QueueKind};
+use leveret_queue::{Command, Glimpse, MAX_BROWSED, Message, Reply, Ticket, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::answer::{done, json};
+use super::{Answer, Problem, Request, browse, queues};
+use crate::deposit::Deposit;
+
+const QUEUES_AT_ONCE: usize = 64;
+
+/// Archives hold lists of these, so a change needs a new version there.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    exchange: Bytes,
+    routing_key: Bytes,
+    properties: Bytes,
+    body: Bytes,
+    ttl_ms: Option<u64>,
+    dead_lettered: bool,
+    blind_copies: Bytes,
+    due: Option<u64>,
+}
+
+/// Those that hold delayed messages come first, since what they release goes on to the others.
+pub async fn list(request: Request) -> Answer {
+    let mut all: Vec<_> =
+        request.view.topology.queues().filter(|queue| queue.exclusive.is_none()).cloned().collect();
+    all.sort_by_key(|queue| queue.delays_for().is_none());
+    let request = &request;
+    let rows = stream::iter(all).map(|queue| async move {
+        match queues::ask(request, &queue, Command::Inspect { is_use: false }).await {
+            Ok(Reply::Counts(counts)) => Ok(Some(json!({
+                "vhost": queue.vhost,
+                "name": queue.name,
+                "waiting": counts.ready + counts.delayed,
+                "under_way": counts.unacked + counts.dead_letters,
+            }))),
+            Err(Problem(refusal)) if refusal.error != RefusalKind::NotFound => Err(Problem(refusal)),
+            _ => Ok(None),
+        }
+    });
+    let rows: Vec<Option<Value>> = rows.buffered(QUEUES_AT_ONCE).try_collect().await?;
+    json(&Vec::from_iter(rows.into_iter().flatten()))
+}
+
+/// Delayed messages come first, so that one which comes due meanwhile is not missed. Ready ones join the
+/// end of a lane. So taking no more than `most` from each gets all the old ones, and ends under any traffic.
+pub async fn read(request: Request) -> Answer {
+    let queue = find(&request)?;
+    let invalid = || Problem::bad_request("give most, a count, and as cursor the last answer's next");
+    let most: u64 = request.query("most").and_then(|most| most.parse().ok()).ok_or_else(invalid)?;
+    let (from, mut taken) = match request.query("cursor").map(|cursor| cursor.split_once(':')) {
+        None if queue.kind == QueueKind::Stream => (Ticket::default(), 0),
+        None => (Ticket::first_delayed(), 0),
+        Some(parts) => parts
+            .and_then(|(ticket, taken)| Some((ticket.parse().ok()?, taken.parse::<u64>().ok()?)))
+            .ok_or_else(invalid)?,
+    };
+    let page = browse::page(&request, queue, from, MAX_BROWSED).await?;
+    let (mut records, mut lane, mut next) = (Vec::new(), from.next_lane(), page.next);
+    for glimpse in &page.messages {
+        if glimpse.ticket.next_lane() != lane {
+            (lane, taken) = (glimpse.ticket.next_lane(), 0);
+        }
+        if from.due().is_none() && (taken >= most || glimpse.ticket.due().is_some()) {
+            next = lane.filter(|_| queue.kind != QueueKind::Stream);
+            break;
+        }
+        records.push(record(glimpse));
+        taken += 1;
+    }
+    let next = match (next, from.due()) {
+        (None, Some(_)) => Some((Ticket::default(), 0)),
+        (Some(next), None) if next.due().is_some() => None,
+        (next, _) => next.map(|next| (next, if next.next_lane() == lane { taken } else { 0 })),
+    };
+    json(&json!({
+        "count": records.len(),
+        "messages": BASE64_STANDARD.encode(postcard::to_stdvec(&records).expect("records are plain data")),
+        "next": next.map(|(ticket, taken)| format!("{ticket}:{taken}")),
+    }))
+}
+
+fn record(Glimpse { ticket, batch, .. }: &Glimpse) -> Record {
+    let (message, share) = (batch.get(0), |part| batch.bytes().slice_ref(part));
+    Record {
+        exchange: share(message.exchange),
+        routing_key: share(message.routing_key),
+        properties: share(message.properties),
+        body: share(message.body),
+        ttl_ms: message.ttl.map(|ttl| ttl.as_millis() as u64),
+        dead_lettered: message.dead_lettered,
+        blind_copies: share(message.blind_copies),
+        due: ticket.due().map(|due| due.0),
+    }
+}
+
+pub async fn write(request: Request) -> Answer {
+    let queue = find(&request)?;
+    let damaged = || Problem::bad_request("the body is not what a backup gave");
+    let records: Vec<Record> = postcard::from_bytes(&request.body).map_err(|_| damaged())?;
+    let (mut deposit, now) = (Deposit::default(), request.broker.node.now());
+    for record in &records {
+        let properties = Properties::parse(&record.properties).map_err(|_| damaged())?;
+        let is_addressable = record.exchange.len().max(record.routing_key.len()) <= u8::MAX.into();
+        TableRef::parse(&record.blind_copies).ok().filter(|_| is_addressable).ok_or_else(damaged)?;
+        let hastened =
+            record.due.filter(|_| queue.delays_for().is_some()).map(|due| due_at(properties, due, now));
+        deposit.push(&Message {
+            exchange: &record.exchange,
+            routing_key: &record.routing_key,
+            properties: hastened.as_deref().unwrap_or(&record.properties),
+            body: &record.body,
+            persistent: properties.is_persistent(),
+            priority: properties.priority.unwrap_or(0),
+            ttl: record.ttl_ms.map(Duration::from_millis),
+            dead_lettered: record.dead_lettered,
+            blind_copies: &record.blind_copies,
+        });
+    }
+    if let Some(reason) = request.broker.alarms.blocked() {
+        return Err(Problem::unavailable(format!("publishers are blocked: {reason}")));
+    }
+    let handle = queues::handle(&request, queue);
+    match tokio::time::timeout(queues::PATIENCE * 6, deposit.make(&request.broker, handle)).await {
+        Ok(true) => done(),
+        _ => Err(Problem::unavailable(format!(
+            "{} did not take all: it is full or out of reach",
+            queue.object()
+        ))),
+    }
+}
+
+/// The properties, with what is left of the delay.
+fn due_at(properties: Properties, due: u64, Timestamp(now): Timestamp) -> Vec<u8> {
+    let mut headers = FieldTable::from(properties.headers.unwrap_or_default());
+    headers.insert(DELAY_HEADER, due.saturating_sub(now).clamp(1, i64::MAX as u64) as i64);
+    let headers = headers.to_bytes();
+    Properties { headers: TableRef::parse(&headers).ok(), ..properties }.to_bytes()
+}
+
+/// An administrator needs no permission in the vhost for this, just as for its definitions.
+fn find(request: &Request) -> Result<&Queue, Problem> {
+    let (vhost, name) = (request.path("vhost"), request.path("queue"));
+    let found = request.view.topology.queue(&vhost, &name).filter(|queue| queue.exclusive.is_none());
+    Ok(found.ok_or_else(|| Object::queue(&vhost, &name).not_found())?)
+}
