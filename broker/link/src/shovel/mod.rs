@@ -39,6 +39,7 @@ pub struct Shovel {
     outlet: Outlet,
     retries: Backoff,
     is_retry_due: bool,
+    has_told_of_return: bool,
     /// How many more messages are to be confirmed, if there is an end.
     remaining: Option<u64>,
     is_stopping: bool,
@@ -69,6 +70,7 @@ impl Shovel {
             outlet: Outlet::default(),
             retries: Backoff::new(pause),
             is_retry_due: false,
+            has_told_of_return: false,
             remaining: if let End::After(count) = route.end { Some(count) } else { None },
             is_stopping: false,
             route,
@@ -121,6 +123,7 @@ impl Shovel {
     fn poll_news(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let mut has_news = self.outlet.is_holding() && !self.is_retry_due && self.retries.poll(cx).is_ready();
         self.is_retry_due |= has_news;
+        self.has_told_of_return &= !has_news;
         if let Poll::Ready(event) = self.destination.poll(cx, true) {
             has_news = true;
             if let Event::Lost = event {
@@ -148,6 +151,7 @@ impl Shovel {
     fn lose_source(&mut self) {
         self.from_source = Assembler::default();
         self.outlet.abandon();
+        self.has_told_of_return = false;
         self.report.clear(Part::Messages);
     }
 
@@ -192,8 +196,8 @@ impl Shovel {
                     report.complain(Part::Messages, outlet::NACKED.to_owned());
                 }
                 Method::BasicReturn(from) => {
-                    // One reason will do, and each of many keys would be a line in the log.
-                    if report.trouble().is_none() {
+                    // One reason a round will do: each of many keys would be a line in the log.
+                    if !std::mem::replace(&mut self.has_told_of_return, true) {
                         let [exchange, key] = [from.exchange, from.routing_key].map(String::from_utf8_lossy);
                         report.complain(
                             Part::Messages,

@@ -13,7 +13,7 @@ use super::standing::{Call, Standing, Subject};
 use crate::assembler::Assembler;
 use crate::outlet::{self, Outlet, Receipt, weight};
 use crate::peer::Output;
-use crate::{Letter, Part};
+use crate::Letter;
 
 const STEP_BYTES: usize = 64;
 
@@ -248,13 +248,13 @@ impl Channel {
         self.mode == Mode::Confirms && !self.is_ended
     }
 
-    pub fn poll_store(&mut self, cx: &mut Context<'_>, sidecar: &Sidecar, app: &mut Output) -> Poll<()> {
+    pub fn poll_store(&mut self, cx: &mut Context<'_>, app: &mut Output) -> Poll<()> {
         let Some((storing, id, count)) = &mut self.storing else { return Poll::Pending };
         let receipt =
             Receipt { id: *id, multiple: *count > 1, is_confirmed: ready!(storing.as_mut().poll(cx)) };
         if !receipt.is_confirmed {
             self.has_nack = true;
-            sidecar.report.complain(Part::Source, "the outbox did not take a message".to_owned());
+            tracing::warn!("the outbox did not take a message");
         }
         self.tells_confirms().then(|| tell(self.number, receipt, app));
         (self.storing, self.store_bytes) = (None, self.unstored.iter().map(weight).sum());

@@ -136,7 +136,7 @@ impl Session {
             }
         }
         for channel in self.channels.values_mut().filter(|_| self.sidecar.store.is_some()) {
-            has_news |= channel.poll_store(cx, &self.sidecar, &mut self.app.output).is_ready();
+            has_news |= channel.poll_store(cx, &mut self.app.output).is_ready();
         }
         if self.is_troubled && !self.is_retry_due && self.retries.poll(cx).is_ready() {
             (self.is_retry_due, has_news) = (true, true);
