@@ -3160,3 +3160,301 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,ServerSideApply=true
+  name: shovels.leveret.dev
+spec:
+  group: leveret.dev
+  names:
+    categories:
+    - leveret
+    kind: Shovel
+    plural: shovels
+    shortNames:
+    - lvs
+    singular: shovel
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusterRef.name
+      name: Cluster
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.forwarded
+      name: Forwarded
+      type: integer
+    - jsonPath: .status.pending
+      name: Pending
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Moves messages between a Cluster and any AMQP 0-9-1 broker. It must be in the
+          Cluster's namespace.
+        properties:
+          spec:
+            properties:
+              clusterRef:
+                description: The Cluster that this resource is for.
+                properties:
+                  name:
+                    description: The Cluster's name.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: >-
+                      Without it, this resource's. A Cluster elsewhere must grant access in its
+                      `spec.access`.
+                    maxLength: 63
+                    minLength: 1
+                    nullable: true
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: "clusterRef cannot change: make a new resource"
+                  rule: self == oldSelf
+              destination:
+                default: {}
+                description: >-
+                  Where they go. Without a queue, an exchange or key that is not given stays as
+                  each message has it.
+                properties:
+                  exchange:
+                    description: Instead, an exchange.
+                    maxLength: 255
+                    nullable: true
+                    type: string
+                  queue:
+                    description: A queue, which must exist.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  routingKey:
+                    description: The key to bind or to publish with.
+                    maxLength: 255
+                    nullable: true
+                    type: string
+                  uriFrom:
+                    description: >-
+                      The broker's URI, read every 15 s; several are separated by commas. Without it,
+                      this Cluster.
+                    nullable: true
+                    properties:
+                      key:
+                        default: uri
+                        description: The key that holds the URI.
+                        type: string
+                      secretName:
+                        description: A Secret of this namespace.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9][-a-z0-9.]*$
+                        type: string
+                    required:
+                    - secretName
+                    type: object
+                  vhost:
+                    description: Without it, the URI's, or on this Cluster `spec.vhost`.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give either a queue, or an exchange and a routingKey
+                  rule: "!has(self.queue) || !has(self.exchange) && !has(self.routingKey)"
+              name:
+                description: The name on the broker. Without it, `metadata.name`.
+                maxLength: 255
+                minLength: 1
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: the names . and .. cannot be used
+                  rule: self != '.' && self != '..'
+              prefetch:
+                description: How many messages may be under way. Without it, 1,000.
+                format: int32
+                maximum: 65535.0
+                minimum: 0.0
+                nullable: true
+                type: integer
+              source:
+                description: >-
+                  Where messages come from. What reaches an exchange while the shovel is away is
+                  not moved.
+                properties:
+                  exchange:
+                    description: Instead, an exchange.
+                    maxLength: 255
+                    nullable: true
+                    type: string
+                  queue:
+                    description: A queue, which must exist.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  routingKey:
+                    description: The key to bind or to publish with.
+                    maxLength: 255
+                    nullable: true
+                    type: string
+                  uriFrom:
+                    description: >-
+                      The broker's URI, read every 15 s; several are separated by commas. Without it,
+                      this Cluster.
+                    nullable: true
+                    properties:
+                      key:
+                        default: uri
+                        description: The key that holds the URI.
+                        type: string
+                      secretName:
+                        description: A Secret of this namespace.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9][-a-z0-9.]*$
+                        type: string
+                    required:
+                    - secretName
+                    type: object
+                  vhost:
+                    description: Without it, the URI's, or on this Cluster `spec.vhost`.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give either a queue, or an exchange and a routingKey
+                  rule: "!has(self.queue) || !has(self.exchange) && !has(self.routingKey)"
+              vhost:
+                default: /
+                description: The virtual host, which must exist on the broker.
+                maxLength: 255
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: "vhost cannot change: make a new resource"
+                  rule: self == oldSelf
+            required:
+            - clusterRef
+            - source
+            type: object
+            x-kubernetes-validations:
+            - message: "name cannot change: make a new resource"
+              rule: "has(self.name) ? has(oldSelf.name) && self.name == oldSelf.name : !has(oldSelf.name)"
+            - message: the source needs a queue or an exchange
+              rule: has(self.source.queue) || has(self.source.exchange)
+          status:
+            nullable: true
+            properties:
+              conditions:
+                description: "Exactly one is true: Ready, Reconciling (it will get there by itself), Stalled (it needs you) or Paused."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              forwarded:
+                description: Messages that the destination has confirmed since it started on that broker.
+                format: int64
+                nullable: true
+                type: integer
+              node:
+                description: The broker that runs it.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+              pending:
+                description: Messages that are under way, or kept after a refusal.
+                format: int64
+                nullable: true
+                type: integer
+              refused:
+                description: How often the destination has refused or returned a message.
+                format: int64
+                nullable: true
+                type: integer
+              state:
+                description: "`starting`, `running`, `reconnecting` or `blocked`."
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: Shovel
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

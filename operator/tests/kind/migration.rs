@@ -98,7 +98,7 @@ async fn moving_in_from_rabbitmq_loses_nothing_though_each_side_is_killed_midway
         new.channel.basic_consume("billing".into(), "".into(), options, Default::default()).await.unwrap();
     let numbers = consumer
         .take(count as usize)
-        .map(|delivery| str::from_utf8(&delivery.unwrap().data).unwrap().parse().unwrap());
+        .map(|delivery| str::from_utf8(&delivery.unwrap().data).unwrap().parse::<u32>().unwrap());
     let (arrived, confirmed): (BTreeSet<u32>, _) = (numbers.collect().await, confirmed.load(Relaxed));
     assert_eq!((0..confirmed).find(|number| !arrived.contains(number)), None, "a confirmed message is lost");
     println!("{confirmed} confirmed, none lost, {} repeated", count as usize - arrived.len());

@@ -62,12 +62,8 @@ fn an_error_closes_the_channel_with_its_reason_and_the_number_can_be_used_again(
     let mut app = wire(&sidecar);
     app.send(QueueDeclare { queue: b"absent", passive: true, ..Default::default() });
     app.channel_closed().assert(404, "no queue 'absent'");
-    app.send(ChannelCloseOk {});
-    app.open_channel(1);
     app.publish("far", b"fits");
     app.publish("far", b"too long");
     app.channel_closed().assert(406, "larger than");
-    app.send(ChannelCloseOk {});
-    app.open_channel(1);
     app.call(BasicGet { queue: b"far", no_ack: true }, BasicGetOk::ID);
 }
