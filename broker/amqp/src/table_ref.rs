@@ -3,7 +3,7 @@
 use std::iter;
 
 use crate::wire::take_short;
-use crate::{DecodeError, FieldRef};
+use crate::{DecodeError, FieldRef, FieldValue};
 
 /// How deep tables and arrays may nest, the outermost included. It bounds all recursion on them.
 pub const MAX_TABLE_DEPTH: usize = 64;
@@ -36,6 +36,22 @@ impl<'a> TableRef<'a> {
     #[inline]
     pub fn get(self, key: &[u8]) -> Option<FieldRef<'a>> {
         self.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
+    }
+
+    /// The table's bytes with another first value under `key`, if it has one.
+    pub fn with_replaced(self, key: &[u8], value: &FieldValue) -> Vec<u8> {
+        let mut rest = self.0;
+        while let Some(name) = take_short(&mut rest) {
+            let before = &self.0[..self.0.len() - rest.len()];
+            if FieldRef::take(&mut rest).is_ok() && name == key {
+                let mut bytes = Vec::with_capacity(self.0.len() + 8);
+                bytes.extend_from_slice(before);
+                value.encode(&mut bytes);
+                bytes.extend_from_slice(rest);
+                return bytes;
+            }
+        }
+        self.0.to_vec()
     }
 }
 

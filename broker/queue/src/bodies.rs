@@ -29,6 +29,11 @@ struct Unsaved {
     batch: Batch,
 }
 
+pub(crate) enum Whereabouts {
+    Memory(Batch),
+    Log(Place),
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Bodies {
     pub stored: PagedMap<BatchNumber, Stored>,
@@ -87,22 +92,23 @@ impl Bodies {
     }
 
     pub fn load(&mut self, store: &mut dyn Store, number: BatchNumber) -> Result<Batch> {
-        let unsaved = || self.unsaved.get(&number).map(|unsaved| &unsaved.batch);
-        if let Some(batch) = self.cached.get(&number).or_else(unsaved) {
-            return Ok(batch.clone());
-        }
-        let stored = self.stored.get(store, number)?.expect("an indexed message has a body");
-        let batch = Batch::from_bytes(store.read(stored.place)?);
+        let batch = match self.find(store, number)? {
+            Whereabouts::Memory(batch) => return Ok(batch),
+            Whereabouts::Log(place) => Batch::from_bytes(store.read(place)?),
+        };
         self.cache(number, &batch);
         Ok(batch)
     }
 
-    /// Where a batch is, unless it is in memory.
-    pub fn place_on_disk(&mut self, store: &mut dyn Store, number: BatchNumber) -> Result<Option<Place>> {
-        if self.cached.contains_key(&number) {
-            return Ok(None);
-        }
-        Ok(self.stored.get(store, number)?.map(|stored| stored.place))
+    /// Where a batch is, without reading it.
+    pub fn find(&mut self, store: &mut dyn Store, number: BatchNumber) -> Result<Whereabouts> {
+        let unsaved = || self.unsaved.get(&number).map(|unsaved| &unsaved.batch);
+        Ok(match self.cached.get(&number).or_else(unsaved) {
+            Some(batch) => Whereabouts::Memory(batch.clone()),
+            None => Whereabouts::Log(
+                self.stored.get(store, number)?.expect("an indexed message has a body").place,
+            ),
+        })
     }
 
     pub fn arrival(&mut self, store: &mut dyn Store, number: BatchNumber) -> Result<Option<Timestamp>> {

@@ -1,10 +1,11 @@
 //! Dead letters stay in their source, numbered, until every target has stored them.
 
+use crate::bodies::Whereabouts;
 use crate::entry::{Held, MessageId};
 use crate::index::read;
 use crate::locator::Locator;
 use crate::queue::STEP;
-use crate::{Context, Message, Queue, Reason, Timestamp};
+use crate::{Batch, Context, Message, Queue, Reason, Timestamp};
 use bytes::Bytes;
 use leveret_pages::{Result, Store, Value};
 use serde::{Deserialize, Serialize};
@@ -101,30 +102,44 @@ impl Queue {
         let entries = read(&self.dead, store, from, 4 * STEP)?;
         let (mut letters, mut bytes) = (Vec::new(), 0);
         for neighbours in entries.chunk_by(|(_, a), (_, b)| a.id.batch() == b.id.batch()) {
+            let mut batch = self.bodies.find(store, neighbours[0].1.id.batch())?;
             for &(number, dead @ Dead { reason, at, .. }) in neighbours {
-                let encoded = self.read_letter(store, dead, neighbours.len())?;
+                let encoded = dead.read(store, &mut batch, neighbours.len())?;
                 bytes += encoded.len();
                 letters.push(Letter { number, reason, at, encoded });
             }
-            self.bodies.bound_cache();
             if bytes >= max_bytes {
                 break;
             }
         }
         Ok(letters)
     }
+}
 
-    /// `wanted` is how many letters in a row come from its batch.
-    fn read_letter(&mut self, store: &mut dyn Store, dead: Dead, wanted: usize) -> Result<Bytes> {
-        if let Some(locator) = dead.locator
-            && let Some(place) = self.bodies.place_on_disk(store, dead.id.batch())?
-            && let Some(encoded) = locator.read(store, place, wanted)?
-        {
-            return Ok(encoded);
+impl Dead {
+    /// `wanted` is how many letters in a row come from its batch. If that is read whole, it is left for them.
+    fn read(self, store: &mut dyn Store, from: &mut Whereabouts, wanted: usize) -> Result<Bytes> {
+        loop {
+            match *from {
+                Whereabouts::Log(place) => {
+                    if let Some(locator) = self.locator
+                        && let Some(encoded) = locator.read(store, place, wanted)?
+                    {
+                        return Ok(encoded);
+                    }
+                    *from = Whereabouts::Memory(Batch::from_bytes(store.read(place)?));
+                }
+                Whereabouts::Memory(ref batch) => {
+                    let (bytes, span) = (batch.bytes(), batch.span(self.id.index()));
+                    // Letters from all over a backlog must not each hold a whole batch.
+                    let is_whole = wanted == batch.count();
+                    return Ok(if is_whole {
+                        bytes.slice(span)
+                    } else {
+                        Bytes::copy_from_slice(&bytes[span])
+                    });
+                }
+            }
         }
-        let batch = self.bodies.load(store, dead.id.batch())?;
-        let (bytes, span) = (batch.bytes(), batch.span(dead.id.index()));
-        // Letters from all over a backlog must not each hold a whole batch.
-        Ok(if wanted == batch.count() { bytes.slice(span) } else { Bytes::copy_from_slice(&bytes[span]) })
     }
 }

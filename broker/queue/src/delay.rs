@@ -1,16 +1,21 @@
 //! Messages that wait for a time: those that are retried, and those that an exchange delays.
 
+use crate::bodies::Whereabouts;
 use crate::entry::{Held, MessageId};
 use crate::index::read;
 use crate::queue::{LONG_STEP, STEP};
 use crate::residence::SCATTERED_BUDGET_BYTES;
-use crate::{Backoff, Context, Queue, Reason, Retry, Timestamp};
+use crate::{Backoff, Batch, Context, Queue, Reason, Retry, Timestamp};
+use leveret_amqp::requested_delay;
 use leveret_pages::Result;
 use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Each release costs a logged command, so messages that are due this close together share one.
 const RELEASE_MILLISECONDS: u64 = 10;
+
+/// A batch whose delays are all over by then is worth keeping in memory.
+const LONGEST_CACHED: Duration = Duration::from_millis(500);
 
 impl Retry {
     /// The wait after this many deliveries. The jitter is drawn from the message, so replicas agree.
@@ -29,6 +34,22 @@ impl Retry {
 }
 
 impl Queue {
+    /// Makes messages of a new batch wait as long as each asks.
+    pub(crate) fn delay(&mut self, cx: &mut Context, batch: &Batch, messages: &[Held]) -> Result<()> {
+        let mut longest = Duration::ZERO;
+        for &Held(id, entry) in messages {
+            let delay = batch.get(id.index()).parsed().headers.and_then(requested_delay).unwrap_or_default();
+            self.delayed.insert(cx.store, cx.now.after(delay), id, entry)?;
+            longest = longest.max(delay);
+        }
+        if let Some(Held(id, _)) = messages.first().filter(|_| self.feed.is_on && longest <= LONGEST_CACHED)
+            && let Whereabouts::Log(_) = self.bodies.find(cx.store, id.batch())?
+        {
+            self.bodies.cache(id.batch(), batch);
+        }
+        Ok(())
+    }
+
     /// A message whose deadline comes first wakes then, to expire.
     pub(crate) fn retry_later(&mut self, cx: &mut Context, retry: Retry, messages: &[Held]) -> Result<()> {
         for &Held(id, entry) in messages {

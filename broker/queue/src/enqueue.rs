@@ -5,7 +5,6 @@ use crate::deduplication::Novelty;
 use crate::entry::{Aside, BatchNumber, Entry, Held, MessageId};
 use crate::locator::Locator;
 use crate::{Batch, Context, Origin, Overflow, Payload, Picks, Queue, Reason, Reply, Settings, Timestamp};
-use leveret_amqp::requested_delay;
 use leveret_pages::{Result, Store};
 use smallvec::SmallVec;
 
@@ -90,14 +89,10 @@ impl Queue {
 
     fn accept(&mut self, cx: &mut Context, batch: &Batch, messages: &mut [Held]) -> Result<()> {
         self.core.totals.published += messages.len() as u64;
-        if !self.core.settings.delays {
-            return self.make_ready(cx.store, messages);
+        match self.core.settings.delays {
+            true => self.delay(cx, batch, messages),
+            false => self.make_ready(cx.store, messages),
         }
-        for &mut Held(id, entry) in messages {
-            let delay = batch.get(id.index()).parsed().headers.and_then(requested_delay);
-            self.delayed.insert(cx.store, cx.now.after(delay.unwrap_or_default()), id, entry)?;
-        }
-        Ok(())
     }
 
     fn admit_each(

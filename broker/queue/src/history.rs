@@ -106,13 +106,15 @@ impl Obituary {
     fn of_delay(message: &Message, target: &DeadLetter) -> Self {
         let properties = message.parsed();
         let waited = properties.headers.and_then(requested_delay).unwrap_or_default();
-        let mut headers = FieldTable::from(properties.headers.unwrap_or_default());
-        headers.insert(DELAY_HEADER, -(waited.as_millis() as i64));
+        let headers = properties.headers.unwrap_or_default();
+        let mut routing_keys = keys_of(message, headers);
+        routing_keys.extend(blind_keys_of(message));
+        let headers = headers.with_replaced(DELAY_HEADER, &FieldValue::Long(-(waited.as_millis() as i64)));
         Self {
             properties: encode(properties, &headers),
             exchange: target.exchange.clone().into_bytes(),
             addressee: None,
-            routing_keys: [keys_of(message, &headers), blind_keys_of(message)].concat(),
+            routing_keys,
             unattended: Vec::new(),
         }
     }
@@ -121,7 +123,7 @@ impl Obituary {
         let message = letter.message();
         let properties = message.parsed();
         let mut headers = FieldTable::from(properties.headers.unwrap_or_default());
-        let mut keys = keys_of(&message, &headers);
+        let mut keys = keys_of(&message, properties.headers.unwrap_or_default());
         // A client's publish starts a new history, whatever its headers claim.
         let mut deaths = match headers.remove(b"x-death") {
             Some(FieldValue::Array(deaths)) if message.dead_lettered => deaths,
@@ -159,7 +161,7 @@ impl Obituary {
             keys.extend(blind_keys_of(&message));
         }
         Self {
-            properties: encode(Properties { expiration: None, ..properties }, &headers),
+            properties: encode(Properties { expiration: None, ..properties }, &headers.to_bytes()),
             exchange: target.exchange.clone().into_bytes(),
             addressee: None,
             routing_keys: keys,
@@ -173,9 +175,9 @@ impl Obituary {
     }
 }
 
-fn keys_of(message: &Message, headers: &FieldTable) -> Vec<Vec<u8>> {
+fn keys_of(message: &Message, headers: TableRef) -> Vec<Vec<u8>> {
     let mut keys = vec![message.routing_key.to_vec()];
-    if let Some(FieldValue::Array(copies)) = headers.get(b"CC") {
+    if let Some(FieldRef::Array(copies)) = headers.get(b"CC") {
         keys.extend(copies.iter().filter_map(|key| Some(key.as_bytes()?.to_vec())));
     }
     keys
@@ -190,10 +192,11 @@ fn blind_keys_of(message: &Message) -> Vec<Vec<u8>> {
     keys.iter().filter_map(|key| Some(key.as_bytes()?.to_vec())).collect()
 }
 
-fn encode(properties: Properties, headers: &FieldTable) -> Vec<u8> {
-    let headers = headers.to_bytes();
-    let headers = TableRef::parse(&headers).expect("x-death nests less deeply than the limit");
-    Properties { headers: Some(headers), ..properties }.to_bytes()
+fn encode(properties: Properties, headers: &[u8]) -> Vec<u8> {
+    let mut encoded = Vec::with_capacity(headers.len() + 64);
+    let headers = TableRef::parse(headers).expect("x-death nests less deeply than the limit");
+    Properties { headers: Some(headers), ..properties }.encode(&mut encoded);
+    encoded
 }
 
 fn first_death(

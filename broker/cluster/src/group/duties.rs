@@ -1,10 +1,12 @@
 //! What a queue's leader does unasked: it lets time pass, expires the consumers of silent nodes,
 //! forwards dead letters, and tells the registry when the queue has closed or moved.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use leveret_log::Position;
-use leveret_queue::{Command, ConsumerId, Queue, QueueId};
+use leveret_queue::{Command, ConsumerId, Origin, Queue, QueueId};
+use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
@@ -17,15 +19,17 @@ use crate::registry::RegistryOp;
 const EVICT_AFTER: Duration = Duration::from_secs(3);
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 const ROUND_BYTES: usize = 512 << 10;
-/// All that is published to a delayed exchange leaves in rounds, so these must outweigh publishers' windows.
+/// All that is published to a delayed exchange leaves in rounds. To keep up with its publishers these are
+/// larger, and the next is prepared while one waits for the disk.
 const RELEASE_ROUND_BYTES: usize = 4 << 20;
+const RELEASE_ROUNDS: usize = 2;
 
 #[derive(Default)]
 pub struct Duties {
     /// It decides nothing more until the entry with this index is applied.
     waits_for: u64,
     review: Review,
-    round: Option<Round>,
+    rounds: Vec<Round>,
     /// Dead letters below this number are stored by their targets. The state may not know yet.
     forwarded: u64,
     logged_forwarded: u64,
@@ -42,11 +46,15 @@ enum Review {
     At(Instant),
 }
 
-struct Round(AbortHandle);
+struct Round {
+    numbers: Range<u64>,
+    task: AbortHandle,
+    ended: Option<oneshot::Receiver<()>>,
+}
 
 impl Drop for Round {
     fn drop(&mut self) {
-        self.0.abort();
+        self.task.abort();
     }
 }
 
@@ -67,7 +75,7 @@ impl Replica {
     pub(super) fn forwarded(&mut self, below: u64) {
         if let Some((_, duties)) = &mut self.duties {
             duties.forwarded = duties.forwarded.max(below);
-            duties.round = None;
+            duties.rounds.retain(|round| round.numbers.end > below);
         }
     }
 
@@ -130,15 +138,25 @@ impl Replica {
         if queue.is_closed() && !std::mem::replace(&mut duties.is_deleting, true) {
             turn.node.spawn(turn.node.clone().delete_closed_queue(record.clone()));
         }
-        if duties.round.is_none() && queue.counts().dead_letters > 0 {
-            let bytes = if queue.settings().delays { RELEASE_ROUND_BYTES } else { ROUND_BYTES };
-            let letters = queue.letters(&mut self.store, duties.forwarded, bytes)?;
-            if let Some(below) = letters.last().map(|letter| letter.number + 1) {
-                let (node, handle, source) = (turn.node.clone(), turn.handle.clone(), record.id);
-                duties.round = Some(Round(turn.node.spawn(async move {
-                    forwarder::forward(&node, source, incarnation, letters).await;
+        let (rounds, bytes) =
+            if queue.settings().delays { (RELEASE_ROUNDS, RELEASE_ROUND_BYTES) } else { (1, ROUND_BYTES) };
+        if duties.rounds.len() < rounds && queue.counts().dead_letters > 0 {
+            let from = duties.rounds.last().map_or(duties.forwarded, |round| round.numbers.end);
+            let letters = queue.letters(&mut self.store, from, bytes)?;
+            if let Some((first, last)) = letters.first().zip(letters.last()) {
+                let (first, below) = (first.number, last.number + 1);
+                let floor = duties.rounds.first().map_or(first, |round| round.numbers.start);
+                let origin =
+                    Origin { source: record.id, incarnation, floor, numbers: Vec::new(), after: None };
+                let (node, handle) = (turn.node.clone(), turn.handle.clone());
+                let before = duties.rounds.last_mut().and_then(|round| round.ended.take());
+                let (end, ended) = oneshot::channel();
+                let task = turn.node.spawn(async move {
+                    forwarder::forward(&node, origin, letters, before).await;
+                    let _ = end.send(());
                     handle.push(Input::Forwarded(below));
-                })));
+                });
+                duties.rounds.push(Round { numbers: first..below, task, ended: Some(ended) });
             }
         }
         self.report_placed(turn, record.id);

@@ -8,6 +8,7 @@ use leveret_amqp::Properties;
 use leveret_catalog::Route;
 use leveret_queue::{Batch, Command, Letter, Message, Obituary, Origin, Picks, QueueId, Reason, Reply};
 use smallvec::{SmallVec, smallvec};
+use tokio::sync::oneshot;
 
 use crate::machine::{Answer, Op};
 use crate::{Node, View};
@@ -25,15 +26,21 @@ struct Open {
     missing_from: Queues,
 }
 
-pub async fn forward(node: &Node, source: QueueId, incarnation: u64, letters: Vec<Letter>) {
+/// It prepares at once, and sends when the round `before` has ended.
+pub async fn forward(
+    node: &Node,
+    origin: Origin,
+    letters: Vec<Letter>,
+    mut before: Option<oneshot::Receiver<()>>,
+) {
     let open =
         |letter| Open { letter, obituary: None, stored_by: Queues::new(), missing_from: Queues::new() };
     let mut open: Vec<_> = letters.into_iter().map(open).collect();
     let (mut routed_by, mut wait) = (None, FIRST_RETRY);
-    while let Some(floor) = open.first().map(|first| first.letter.number) {
+    while !open.is_empty() {
         node.routable().await;
         let view = node.view();
-        let Some(record) = view.topology.queue_by_id(source) else { return };
+        let Some(record) = view.topology.queue_by_id(origin.source) else { return };
         let lacks = |exchange| view.topology.exchange(&record.vhost, exchange).is_none();
         let needs_exchange = open.iter().any(|open| open.letter.reason != Reason::Redriven);
         if needs_exchange
@@ -45,7 +52,11 @@ pub async fn forward(node: &Node, source: QueueId, incarnation: u64, letters: Ve
         if routed_by.replace(view.number) != Some(view.number) {
             route(node, &view, record, &mut open);
         }
-        send(&view, Origin { source, incarnation, floor, numbers: Vec::new(), after: None }, &mut open).await;
+        if let Some(before) = before.take() {
+            let _ = before.await;
+            continue;
+        }
+        send(&view, &origin, &mut open).await;
         open.retain(|letter| !letter.missing_from.is_empty());
         if !open.is_empty() {
             tokio::time::sleep(wait).await;
@@ -84,7 +95,7 @@ fn route(node: &Node, view: &View, source: &leveret_catalog::Queue, letters: &mu
     }
 }
 
-async fn send(view: &View, origin: Origin, letters: &mut [Open]) {
+async fn send(view: &View, origin: &Origin, letters: &mut [Open]) {
     let mut by_queue = BTreeMap::<QueueId, Vec<usize>>::new();
     for (index, open) in letters.iter().enumerate() {
         open.missing_from.iter().for_each(|queue| by_queue.entry(*queue).or_default().push(index));

@@ -184,9 +184,11 @@ fn a_redriven_message_goes_where_it_died_under_its_old_key_whatever_a_client_cla
 
 #[test]
 fn a_delayed_message_keeps_its_ttl_and_gains_no_history() {
-    let batch = batch_of(&[Draft { delay: Some(5), ttl: Some(1), ..plain(0) }]);
+    let batch = batch_of(&[Draft { delay: Some(5), ttl: Some(1), key: Some(7), ..plain(0) }]);
     let released = obituary(&batch, "q", Reason::Delayed);
-    assert_eq!(headers(&released), FieldTable::from_iter([("x-delay", -5)]));
+    let mut expected = FieldTable::from(batch.get(0).parsed().headers.unwrap());
+    expected.insert("x-delay", -5);
+    assert_eq!(headers(&released), expected);
     let letter = letter(&batch, Reason::Delayed);
     assert_eq!(
         (released.message(&letter).ttl, released.message(&letter).dead_lettered),

@@ -91,11 +91,11 @@ fn delayed_messages_leave_in_order_of_time_and_none_early_or_late() {
 #[test]
 fn a_release_reads_its_message_alone_until_compaction_has_moved_it() {
     let mut rig = Rig::new(Settings { delays: true, ..dead_lettering() });
-    let draft = |number| Draft { delay: Some(10 * (number + 1)), padding: 1000, ..plain(number) };
+    let draft = |number| Draft { delay: Some(1000 * (number + 1)), padding: 1000, ..plain(number) };
     rig.publish(&Vec::from_iter((0..64).map(draft)));
     for (number, reads) in [(0, 0), (1, 1)] {
         let before = rig.store.reads();
-        rig.wait(10);
+        rig.wait(1000);
         assert_eq!((rig.dead(), rig.store.reads() - before), (vec![(number, Reason::Delayed)], reads));
         rig.apply(Command::Forwarded { below: number + 1 });
         let segment = rig.store.seal();
