@@ -38,6 +38,8 @@ pub enum RefusalKind {
     QuorumCritical,
     /// The vhost is protected from deletion.
     PreconditionFailed,
+    /// Logins of this user from this address have failed too often just now.
+    TooManyAttempts,
     Unavailable,
     /// Also what a kind from a newer broker is read as.
     #[serde(other)]
@@ -55,6 +57,7 @@ impl RefusalKind {
             Self::Immutable | Self::WouldDiscard | Self::InUse | Self::NotOwner | Self::QuorumCritical => 409,
             Self::PreconditionFailed => 412,
             Self::TooLarge => 413,
+            Self::TooManyAttempts => 429,
             Self::Internal => 500,
             Self::Unavailable => 503,
         }

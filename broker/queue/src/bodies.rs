@@ -91,6 +91,10 @@ impl Bodies {
         }
     }
 
+    pub fn is_resident(&self, number: BatchNumber) -> bool {
+        self.cached.contains_key(&number) || self.unsaved.contains_key(&number)
+    }
+
     pub fn load(&mut self, store: &mut dyn Store, number: BatchNumber) -> Result<Batch> {
         let batch = match self.find(store, number)? {
             Whereabouts::Memory(batch) => return Ok(batch),

@@ -75,6 +75,8 @@ pub enum Command {
     Remove(Vec<Ticket>),
     /// Sends them back to the queues that they died in, as dead letters travel. Answered by `Count`.
     Redrive(Vec<Ticket>),
+    /// A `Get` that leaves a message with a larger body where it is, and is then answered by `Count`: its size.
+    GetAtMost { consumer: ConsumerId, number: DeliveryNumber, body_bytes: u32 },
 }
 
 impl Command {

@@ -187,6 +187,13 @@ impl Consumers {
         self.can_take(id).then_some(id)
     }
 
+    /// With a single active consumer: the one that does not wait behind another.
+    pub fn active(&self) -> Option<ConsumerId> {
+        let is_busy =
+            |id: &ConsumerId| self.get(*id).is_some_and(|it| it.subscription.is_some() && it.unacked > 0);
+        self.active.filter(is_busy).or(self.preferred)
+    }
+
     fn can_take(&self, id: ConsumerId) -> bool {
         !self.is_suspected(id.node) && self.all.get(&id).is_some_and(|c| c.room() > 0 && c.credit > 0)
     }

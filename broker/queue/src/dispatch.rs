@@ -70,12 +70,22 @@ impl Queue {
         ids.into_iter().map(share).collect()
     }
 
-    pub(crate) fn get(&mut self, cx: &mut Context, id: ConsumerId, number: DeliveryNumber) -> Result<Reply> {
+    pub(crate) fn get(
+        &mut self,
+        cx: &mut Context,
+        id: ConsumerId,
+        number: DeliveryNumber,
+        most_bytes: u32,
+    ) -> Result<Reply> {
         self.core.last_used = cx.now;
         let mut head = None;
         while self.deliverable(cx.store)? == 0 && self.core.ordering.is_behind {}
         self.take_deliverable(cx.store, |message| head.replace(message).is_some())?;
         let Some(message) = head else { return Ok(Reply::Empty) };
+        if message.1.body_bytes > most_bytes {
+            self.make_ready(cx.store, &mut [message])?;
+            return Ok(Reply::Count(message.1.body_bytes.into()));
+        }
         self.core.consumers.holder(id).next_number = number;
         self.hold(cx.store, id, &[message])?;
         Ok(Reply::Counts(self.counts()))

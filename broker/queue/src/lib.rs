@@ -44,7 +44,7 @@ pub use batch::{Batch, BatchBuilder, Message, Picks};
 pub use browse::{Glimpse, MAX_BROWSED, Page, Ticket};
 pub use command::*;
 pub use dead_letter::{Letter, MAX_STUCK_DEAD_LETTERS};
-pub use feed::Notice;
+pub use feed::{Notice, Outlet};
 pub use history::{Obituary, Reason, died_in};
 pub use id::{ConsumerId, NodeId, QueueId, Timestamp};
 pub use queue::{Context, Payload, Queue};

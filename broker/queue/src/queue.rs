@@ -119,10 +119,19 @@ impl Queue {
                     )?;
                 }
             }
-            Command::Get { .. } | Command::Purge | Command::Remove(_) | Command::Redrive(_) if is_stream => {
+            Command::Get { .. }
+            | Command::GetAtMost { .. }
+            | Command::Purge
+            | Command::Remove(_)
+            | Command::Redrive(_)
+                if is_stream =>
+            {
                 return Ok(Reply::Refused(Refusal::Stream));
             }
-            Command::Get { consumer, number } => return self.get(cx, consumer, number),
+            Command::Get { consumer, number } => return self.get(cx, consumer, number, u32::MAX),
+            Command::GetAtMost { consumer, number, body_bytes } => {
+                return self.get(cx, consumer, number, body_bytes);
+            }
             Command::Inspect { is_use } => {
                 if is_use {
                     self.core.last_used = cx.now;

@@ -1,6 +1,7 @@
 //! Who may log in. What a user may then do is for the catalog's permissions to say.
 
 mod administrator;
+mod attempts;
 pub mod password;
 
 use std::net::IpAddr;
@@ -11,11 +12,13 @@ use leveret_catalog::{Topology, User};
 use parking_lot::RwLock;
 
 pub use administrator::{ADMINISTRATOR_PARAMETER, establish_administrator, full_rights, keep_administrator};
+pub use attempts::{Attempts, Denial};
 
 /// The name and the password of the user that a broker has until an administrator is configured.
 pub const GUEST: &str = "guest";
 
 pub struct Access {
+    pub attempts: Attempts,
     credentials_dir: Option<PathBuf>,
     /// The user whom that folder names.
     configured: RwLock<Option<String>>,
@@ -23,7 +26,11 @@ pub struct Access {
 
 impl Access {
     pub fn new(admin_credentials_dir: Option<PathBuf>) -> Self {
-        Self { credentials_dir: admin_credentials_dir, configured: RwLock::default() }
+        Self {
+            attempts: Attempts::default(),
+            credentials_dir: admin_credentials_dir,
+            configured: RwLock::default(),
+        }
     }
 
     pub fn login(&self, topology: &Topology, user: &str, password: &[u8], peer: IpAddr) -> Option<Arc<User>> {

@@ -16,6 +16,7 @@ pub struct Broker {
     pub connections: amqp::Connections,
     pub traffic: amqp::Traffic,
     pub limits: amqp::Limits,
+    pub room: amqp::Room,
     pub management: http::State,
     pub alarms: Alarms,
     pub shovels: crate::shovels::Shovels,

@@ -11,6 +11,7 @@ mod http;
 pub mod life;
 mod metrics;
 pub mod options;
+mod pace;
 mod peers;
 mod shovels;
 mod sidecar;

@@ -79,7 +79,10 @@ impl Feeder {
             // Until its session has begun, a node's consumers are those of an earlier one.
             let listens =
                 |node| self.listeners.get(&node).is_some_and(|it| is_open(sessions, node, it.epoch));
-            queue.take_notices(store, listens, |node, notice| all_notices.push((node, notice)))?;
+            queue.feed_into(store, turn, listens, |node, notice| all_notices.push((node, notice)))?;
+            if queue.has_put_off() {
+                turn.await_outlet();
+            }
         }
         while self.unstable.pop_front_if(|(position, _)| turn.is_durable(*position)).is_some() {}
         for (&node, listener) in &mut self.listeners {

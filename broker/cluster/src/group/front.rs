@@ -218,9 +218,12 @@ impl Front {
                 answers.next_if(|(its, _)| *its == number).map_or(Answer::DONE, |(_, answer)| answer);
             match request.op {
                 _ if awaits_disk => self.unstable.push_back((number, request.replier, answer)),
-                Op::Queue(Command::Get { .. } | Command::Cancel(_) | Command::Adjust { .. }) => {
-                    after_parcels.push((request, answer))
-                }
+                Op::Queue(
+                    Command::Get { .. }
+                    | Command::GetAtMost { .. }
+                    | Command::Cancel(_)
+                    | Command::Adjust { .. },
+                ) => after_parcels.push((request, answer)),
                 _ => conclude(&mut self.holders, request, answer),
             }
         }

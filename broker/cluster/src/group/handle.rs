@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leveret_log::Chore;
-use leveret_queue::{Batch, Command, Counts, NodeId, Reply, Timestamp, Totals};
+use leveret_queue::{Batch, Command, ConsumerId, Counts, NodeId, Reply, Timestamp, Totals};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
@@ -17,6 +17,8 @@ pub struct QueueStatus {
     pub totals: Totals,
     /// When the message at the head arrived.
     pub head_arrival: Option<Timestamp>,
+    /// Of a queue that serves a single active consumer.
+    pub active_consumer: Option<ConsumerId>,
     pub leader: NodeId,
     pub replicas: Vec<ReplicaStatus>,
 }
@@ -107,6 +109,10 @@ impl QueueHandle {
     /// As the leader last told it, which is within about 100 ms of a change. `None` while no leader is in reach.
     pub fn status(&self) -> Option<QueueStatus> {
         self.0.status.lock().clone()
+    }
+
+    pub fn has_leader(&self) -> bool {
+        self.0.status.lock().is_some()
     }
 
     pub(crate) fn new() -> Self {

@@ -44,7 +44,10 @@ impl Holders {
                     Holder { mailbox, next: *first, subscribe, standing: Standing::Subscribing },
                 );
             }
-            (Command::Get { consumer, number }, Some(mailbox)) => {
+            (
+                Command::Get { consumer, number } | Command::GetAtMost { consumer, number, .. },
+                Some(mailbox),
+            ) => {
                 let holder = || Holder {
                     mailbox: mailbox.clone(),
                     next: *number,
@@ -73,9 +76,10 @@ impl Holders {
         match (command, &reply) {
             (Command::Subscribe { consumer, .. }, _) => self.note_subscribed(*consumer, &reply),
             // The consumer was evicted before its parcel got here, so the message is ready again.
-            (Command::Get { consumer, number }, Reply::Counts(_))
-                if self.0.get(consumer).is_some_and(|holder| holder.next <= *number) =>
-            {
+            (
+                Command::Get { consumer, number } | Command::GetAtMost { consumer, number, .. },
+                Reply::Counts(_),
+            ) if self.0.get(consumer).is_some_and(|holder| holder.next <= *number) => {
                 return Reply::Empty;
             }
             // The next session does not bring the consumer back.

@@ -17,7 +17,8 @@ pub enum Event {
     Cancelled(ConsumerId),
 }
 
-/// A subscription's reply comes before its parcels, and a cancellation's or a get's after them.
+/// A subscription's reply comes before its parcels, and a get's after its parcel. So does a
+/// cancellation's, but for parcels that the queue had put off for lack of memory.
 #[derive(Clone, Debug, Default)]
 pub struct Mailbox(Arc<Slots>);
 

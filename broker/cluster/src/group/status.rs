@@ -68,11 +68,13 @@ impl Gossip {
             counts: Default::default(),
             totals: Default::default(),
             head_arrival: None,
+            active_consumer: None,
             leader: me,
             replicas,
         };
         if let Some(queue) = replica.state.machine.queue() {
             (status.counts, status.totals) = (queue.counts(), queue.totals());
+            status.active_consumer = queue.active_consumer();
             // Finding the head may read a page, which a queue that only grows has no need of.
             let departed = |status: &QueueStatus| status.totals.published.wrapping_sub(status.counts.ready);
             let known = before

@@ -124,6 +124,7 @@ fn exchange_bytes(cx: &mut Context<'_>, session: &mut Session, wire: &mut Wire) 
             Poll::Pending => {}
         }
     }
+    has_news |= session.weigh_outbound();
     if session.wants_input()
         && let Poll::Ready(result) = wire.input.poll_read(cx, &mut wire.socket)
     {

@@ -154,6 +154,20 @@ impl Envelope {
         }))
     }
 
+    /// The memory that is taken by them and by what was worked out from them.
+    pub fn properties_bytes(&self) -> usize {
+        let copies = self.copies.iter().map(|key| size_of_val(key) + key.len()).sum::<usize>();
+        self.properties.len() + self.rewritten.as_ref().map_or(0, Vec::len) + self.blind_copies.len() + copies
+    }
+
+    pub fn forget_properties(&mut self) {
+        if !self.copies.is_empty() {
+            self.routed = 0;
+        }
+        (self.properties, self.rewritten, self.copies, self.blind_copies, self.properties_checked) =
+            Default::default();
+    }
+
     /// Returns whether the route is that of the message before.
     #[inline]
     pub fn route(&mut self, sender: Sender<'_>) -> Result<bool> {

@@ -36,6 +36,13 @@ impl Exception {
         Self::new(ReplyCode::ConnectionForced, text)
     }
 
+    pub(super) fn out_of_room(error: std::io::Error) -> Self {
+        Self::new(
+            ReplyCode::ResourceError,
+            format!("the node is short of memory, and cannot use its disk instead: {error}"),
+        )
+    }
+
     /// Appends the method that closes `channel`, or with zero the connection.
     pub(super) fn encode(&self, channel: u16, cause: MethodId, out: &mut Vec<u8>) {
         let text = self.reply_text();

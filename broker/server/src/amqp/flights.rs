@@ -63,6 +63,10 @@ impl Flights {
         self.by_token.is_empty()
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn is_full(&self) -> bool {
         self.bytes >= FULL_BYTES
     }

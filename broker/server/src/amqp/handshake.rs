@@ -84,6 +84,7 @@ async fn negotiate(broker: &Broker, wire: &mut Wire, arrival: &Arrival) -> Resul
         ConnectionStartOk::parse(&payload)?;
     let mechanism = String::from_utf8_lossy(mechanism).into_owned();
     let user = login::authenticate(broker, arrival, &mechanism, response.0)
+        .await
         .map_err(|refusal| Failure::Refused(refusal, MethodId::default()))?;
 
     let limits = &broker.limits;

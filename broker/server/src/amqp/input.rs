@@ -8,6 +8,8 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 const SMALLEST_READ_BYTES: usize = 1 << 10;
 const LARGEST_READ_BYTES: usize = 256 << 10;
+/// While the node is short of memory.
+const TIGHT_READ_BYTES: usize = 16 << 10;
 
 /// The buffer grows while reads fill it, so only a busy publisher has a large one.
 pub struct Input {
@@ -15,11 +17,18 @@ pub struct Input {
     understood: usize,
     read_bytes: usize,
     filled: bool,
+    is_tight: bool,
 }
 
 impl Input {
     pub fn new() -> Self {
-        Self { bytes: Vec::new(), understood: 0, read_bytes: SMALLEST_READ_BYTES, filled: false }
+        Self {
+            bytes: Vec::new(),
+            understood: 0,
+            read_bytes: SMALLEST_READ_BYTES,
+            filled: false,
+            is_tight: false,
+        }
     }
 
     /// Reads once. The end of the stream is an error.
@@ -38,7 +47,8 @@ impl Input {
         }
         self.filled = self.bytes.len() == self.bytes.capacity();
         if self.filled {
-            self.read_bytes = (self.read_bytes * 4).min(LARGEST_READ_BYTES);
+            let most = if self.is_tight { TIGHT_READ_BYTES } else { LARGEST_READ_BYTES };
+            self.read_bytes = (self.read_bytes * 4).min(most);
         }
         Poll::Ready(Ok(count))
     }
@@ -50,7 +60,23 @@ impl Input {
             self.bytes.drain(..std::mem::take(&mut self.understood));
         }
         if is_cramped(&self.bytes) {
-            self.bytes.reserve_exact(self.read_bytes.max(self.bytes.len()));
+            let doubling = if self.is_tight { self.bytes.len() / 4 } else { self.bytes.len() };
+            self.bytes.reserve_exact(self.read_bytes.max(doubling));
+        }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.bytes.capacity()
+    }
+
+    /// While it is, the buffer keeps little more than the frame that is arriving.
+    pub fn set_tight(&mut self, is_tight: bool) {
+        self.is_tight = is_tight;
+        if is_tight {
+            self.read_bytes = self.read_bytes.min(TIGHT_READ_BYTES);
+            if self.bytes.capacity() > 2 * (self.bytes().len() + TIGHT_READ_BYTES) {
+                *self = Self { bytes: self.bytes().to_vec(), understood: 0, ..*self };
+            }
         }
     }
 

@@ -15,12 +15,19 @@ use super::exception::Result;
 use super::flights::Flights;
 use super::outbox::Outbox;
 use super::output::Output;
+use super::room::Share;
 use super::stamper::Stamper;
+use super::throttle::Throttle;
 use super::traffic::Tally;
 use super::{Client, Exception};
 use crate::broker::Broker;
 
 const NEVER: Duration = Duration::from_secs(24 * 3600);
+/// A connection with no more unfinished than this may draw on a reserve when others have filled the pool.
+const MODEST_BYTES: usize = 256 << 10;
+
+/// Each get that is under way holds a clone, which is how they are counted.
+pub type GetTicket = Arc<()>;
 
 /// One life of a channel, since a client may open the same number again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,12 +113,21 @@ pub struct Link {
     /// When this turn began.
     pub now: Instant,
     pub next_tick: Instant,
-    unfinished_bytes: usize,
+    pub throttle: Throttle,
+    pub gets: GetTicket,
+    /// The sums over its channels: of parcels in memory, of their own upkeep, and of half-received bodies.
+    pub parcel_bytes: usize,
+    pub channel_bytes: usize,
+    pub gathered_bytes: usize,
+    unfinished: Share,
+    in_flight: Share,
 }
 
 impl Link {
     pub fn new(caller: Caller, now: Instant) -> Self {
         Self {
+            unfinished: caller.broker.room.unfinished.share(0),
+            in_flight: caller.broker.room.flights.share(0),
             caller,
             view: Viewpoint::default(),
             mailbox: Mailbox::default(),
@@ -126,7 +142,11 @@ impl Link {
             has_exclusive_queues: false,
             now,
             next_tick: now,
-            unfinished_bytes: 0,
+            throttle: Throttle::default(),
+            gets: GetTicket::default(),
+            parcel_bytes: 0,
+            channel_bytes: 0,
+            gathered_bytes: 0,
         }
     }
 
@@ -163,21 +183,36 @@ impl Link {
         if !self.outbox.is_empty() {
             self.outbox.send(&self.caller.broker, &self.view, &self.mailbox, &mut self.flights, self.now);
         }
+        self.in_flight.set_roughly(self.flights.bytes());
     }
 
-    /// Accounts for a half-received message, or for one in an open transaction.
-    pub fn hold_unfinished(&mut self, bytes: usize) -> Result {
+    pub fn check_unfinished(&self, more_bytes: usize) -> Result {
         let limit = self.caller.broker.limits.max_unfinished_bytes();
-        if self.unfinished_bytes + bytes > limit {
+        if self.unfinished.bytes() + self.gathered_bytes + more_bytes > limit {
             return Err(Exception::precondition(format!(
                 "the open transactions and unfinished messages of one connection may hold {limit} bytes"
             )));
         }
-        self.unfinished_bytes += bytes;
+        Ok(())
+    }
+
+    /// Accounts for what has to stay in memory until the client sends more.
+    pub fn hold_unfinished(&mut self, bytes: usize) -> Result {
+        self.check_unfinished(bytes)?;
+        let (own, pool) = (self.unfinished.bytes() + bytes, &self.unfinished.pool);
+        let reserve = if own <= MODEST_BYTES { pool.limit_bytes / 4 } else { 0 };
+        if pool.used_bytes() + bytes > pool.limit_bytes + reserve {
+            return Err(Exception::precondition(format!(
+                "the open transactions and unfinished messages of all connections to a node may hold {} bytes, \
+                 a quarter of its memory: commit sooner, or publish with confirms",
+                pool.limit_bytes
+            )));
+        }
+        self.unfinished.set(own);
         Ok(())
     }
 
     pub fn release_unfinished(&mut self, bytes: usize) {
-        self.unfinished_bytes -= bytes;
+        self.unfinished.set(self.unfinished.bytes() - bytes);
     }
 }

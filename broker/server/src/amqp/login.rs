@@ -6,7 +6,7 @@ use leveret_catalog::Name;
 use super::Exception;
 use super::exception::Result;
 use super::handshake::Arrival;
-use crate::access::GUEST;
+use crate::access::{Denial, GUEST};
 use crate::broker::Broker;
 
 pub fn mechanisms(arrival: &Arrival) -> &'static str {
@@ -14,31 +14,43 @@ pub fn mechanisms(arrival: &Arrival) -> &'static str {
 }
 
 /// The user who has proved to be at the other end.
-pub fn authenticate(broker: &Broker, arrival: &Arrival, mechanism: &str, response: &[u8]) -> Result<Name> {
-    let topology = &broker.node.view().topology;
-    let peer = arrival.peer.ip();
-    let by_password = |(name, password): (&[u8], &[u8])| {
+pub async fn authenticate(
+    broker: &Broker,
+    arrival: &Arrival,
+    mechanism: &str,
+    response: &[u8],
+) -> Result<Name> {
+    let (access, peer) = (&broker.access, arrival.peer.ip());
+    let by_password = async |given: Option<(&[u8], &[u8])>| {
+        let (name, password) = given.unwrap_or_default();
         let name = String::from_utf8_lossy(name).into_owned();
-        (broker.access.login(topology, &name, password, peer), name)
+        let check = || access.login(&broker.node.view().topology, &name, password, peer);
+        (access.attempts.make(peer, &name, check).await, name)
     };
     let (user, claimed) = match (mechanism, &arrival.subject) {
-        ("PLAIN", _) => plain(response).map(by_password).unwrap_or_default(),
-        ("AMQPLAIN", _) => amqplain(response).map(by_password).unwrap_or_default(),
+        ("PLAIN", _) => by_password(plain(response)).await,
+        ("AMQPLAIN", _) => by_password(amqplain(response)).await,
         ("EXTERNAL", Some(subject)) => {
+            let topology = &broker.node.view().topology;
             let user =
                 subject.names().filter(|name| *name != GUEST).find_map(|name| topology.user(name)).cloned();
-            (user, subject.distinguished_name.clone())
+            (user.ok_or(Denial::Wrong), subject.distinguished_name.clone())
         }
         _ => {
             let text = format!("unknown authentication mechanism '{mechanism}'; use {}", mechanisms(arrival));
             return Err(Exception::new(ReplyCode::CommandInvalid, text));
         }
     };
-    user.map(|user| user.name.clone()).ok_or_else(|| {
-        tracing::warn!(peer = %arrival.peer, user = ?claimed, mechanism, "no such user, or wrong credentials");
-        let text = format!(
-            "Login was refused using authentication mechanism {mechanism}. For details see the broker logfile."
-        );
+    user.map(|user| user.name.clone()).map_err(|denial| {
+        // A name that no user has may be a password in the wrong field.
+        let is_safe = mechanism == "EXTERNAL" || broker.node.view().topology.user(&claimed).is_some();
+        let user = if is_safe { &claimed } else { "(no such user)" };
+        tracing::warn!(peer = %arrival.peer, ?user, mechanism, "a login failed: {denial}");
+        let advice = match denial {
+            Denial::Wrong => "For details see the broker logfile.".to_owned(),
+            Denial::TooMany => format!("There were {denial}."),
+        };
+        let text = format!("Login was refused using authentication mechanism {mechanism}. {advice}");
         Exception::new(ReplyCode::AccessRefused, text)
     })
 }

@@ -26,8 +26,10 @@ mod quota;
 mod registry;
 mod remote;
 mod reply_to;
+mod room;
 mod session;
 mod stamper;
+mod throttle;
 mod traffic;
 pub(crate) mod wire;
 
@@ -39,4 +41,6 @@ pub use local::local_endpoint;
 pub use publication::{Publication, publish};
 pub use registry::Connections;
 pub use remote::register;
+pub use room::Room;
+pub use throttle::Meter;
 pub use traffic::{Counter, Traffic};

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, Bytes};
@@ -10,6 +11,8 @@ use leveret_amqp::Content;
 use leveret_queue::{Batch, Message};
 use smallvec::SmallVec;
 use tokio::io::AsyncWrite;
+
+use super::room::{Spool, Spooled};
 
 /// Deliveries are encoded up to this size, and then not again until all of it is written.
 const FULL_BYTES: usize = 256 << 10;
@@ -27,26 +30,60 @@ pub struct Output {
     /// Pieces of bodies, each with the place in `frames` where it belongs.
     shared: VecDeque<(usize, Bytes)>,
     shared_bytes: usize,
+    /// What comes before all that, and how much of it was in `frames`.
+    spooled: Option<Box<Spooled>>,
+    spooled_frame_bytes: usize,
+    /// How often all has been written.
+    pub drains: u64,
 }
 
 impl Output {
     pub fn is_empty(&self) -> bool {
-        self.frames.is_empty()
+        self.frames.is_empty() && self.spooled.is_none()
     }
 
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.frames.len() + self.shared_bytes >= FULL_BYTES
+        self.frames.len() + self.shared_bytes >= FULL_BYTES || self.spooled.is_some()
     }
 
     /// Shared bodies do not count: one large delivery must not stop a client that writes before it reads.
     pub fn is_overfull(&self) -> bool {
-        self.frames.len() >= OVERFULL_BYTES
+        self.frames.len() + self.spooled_frame_bytes >= OVERFULL_BYTES
     }
 
     /// Whether a `basic.get`, whose answer would keep another body in memory, has to wait.
     pub fn is_backed_up(&self) -> bool {
-        self.frames.len() + self.shared_bytes >= OVERFULL_BYTES
+        self.frames.len() + self.shared_bytes >= OVERFULL_BYTES || self.spooled.is_some()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.frames.capacity() + self.shared_bytes
+    }
+
+    pub fn holds_batches(&self) -> bool {
+        !self.shared.is_empty()
+    }
+
+    /// Moves what is unwritten out of memory. After an error it is still in order.
+    pub fn spool(&mut self, spool: &Arc<Spool>) -> io::Result<()> {
+        if self.written < self.frames.len() {
+            let mut spooled = self.spooled.take().unwrap_or_else(|| Box::new(spool.begin()));
+            self.spooled_frame_bytes += self.frames.len() - self.written;
+            let mut pushed = Ok(());
+            while pushed.is_ok() && self.written < self.frames.len() {
+                let before = spooled.len();
+                pushed = self.slices().iter().try_for_each(|slice| spooled.push(slice));
+                self.advance(spooled.len() - before);
+            }
+            self.spooled = Some(spooled);
+            pushed?;
+        } else if !self.frames.is_empty() {
+            // All is written, and waits to be flushed.
+            return Ok(());
+        }
+        (self.frames, self.written, self.shared, self.shared_bytes) = Default::default();
+        Ok(())
     }
 
     /// Appends a message's header and body. `batch` is the one that holds the body, if any does.
@@ -69,20 +106,25 @@ impl Output {
         mut writer: Pin<&mut (impl AsyncWrite + ?Sized)>,
         total_bytes: &mut u64,
     ) -> Poll<io::Result<()>> {
+        let mut note = |count: usize| {
+            *total_bytes += count as u64;
+            if count == 0 { Err(io::Error::from(io::ErrorKind::WriteZero)) } else { Ok(count) }
+        };
+        while let Some(spooled) = self.spooled.as_mut().filter(|spooled| !spooled.is_empty()) {
+            let count = ready!(writer.as_mut().poll_write(cx, &spooled.front()?))?;
+            spooled.advance(note(count)?);
+        }
         while self.written < self.frames.len() {
             let count = ready!(match &self.slices()[..] {
                 [only] => writer.as_mut().poll_write(cx, only),
                 slices => writer.as_mut().poll_write_vectored(cx, slices),
             })?;
-            if count == 0 {
-                return Poll::Ready(Err(io::ErrorKind::WriteZero.into()));
-            }
-            *total_bytes += count as u64;
-            self.advance(count);
+            self.advance(note(count)?);
         }
         ready!(writer.poll_flush(cx))?;
         self.frames.clear();
-        (self.written, self.shared_bytes) = (0, 0);
+        (self.written, self.shared_bytes, self.spooled, self.spooled_frame_bytes) = (0, 0, None, 0);
+        self.drains += 1;
         Poll::Ready(Ok(()))
     }
 
@@ -129,7 +171,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn shared_bodies_arrive_in_place_however_the_writes_are_cut() {
+    async fn shared_and_spooled_bodies_arrive_in_place_however_the_writes_are_cut() {
         let body: Vec<u8> = (0..900_000u32).map(|index| (index % 251) as u8).collect();
         let mut builder = BatchBuilder::default();
         builder.push(&Message { properties: &[0, 0], body: &body, ..Message::default() });
@@ -140,6 +182,10 @@ mod tests {
             for channel in [1, 2] {
                 output.content(channel, 20_008, &batch.get(0), Some(&batch));
                 copied.content(channel, 20_008, &batch.get(0), None);
+                if channel == 1 && pipe_bytes > 1000 {
+                    output.spool(&Spool::new(std::env::temp_dir(), || u64::MAX)).unwrap();
+                    assert_eq!(output.memory_bytes(), 0);
+                }
             }
             assert!(output.frames.len() < 1000);
 

@@ -10,11 +10,14 @@ use super::exception::Result;
 use super::flights::{Flights, Outcome};
 use super::link::{ChannelKey, Viewpoint};
 use super::outbox::Outbox;
+use super::throttle::Throttle;
 use super::traffic::Tally;
 use super::{Counter, Exception};
 use crate::broker::Broker;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+/// Rather than wait longer for a quota, with its body in memory, a publish is refused.
+const QUOTA_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Publication<'a> {
     pub user: &'a str,
@@ -35,8 +38,32 @@ pub async fn publish(broker: &Broker, publication: Publication<'_>) -> Result<bo
         return Err(Exception::precondition("a routing key has at most 255 bytes"));
     }
     check_size(publication.body.len() as u64, &broker.limits)?;
+    obey_quotas(broker, &publication).await?;
     let late = |_| Exception::new(ReplyCode::InternalError, format!("no confirm came within {PATIENCE:?}"));
     tokio::time::timeout(PATIENCE, route_and_confirm(broker, publication)).await.map_err(late)?
+}
+
+async fn obey_quotas(broker: &Broker, publication: &Publication<'_>) -> Result {
+    let (mut view, mut throttle, now) = (Viewpoint::default(), Throttle::default(), Instant::now());
+    view.refresh(&broker.node);
+    throttle.follow(broker, &view, publication.vhost, publication.user);
+    let refusal = |text| Err(Exception::new(ReplyCode::ResourceError, text));
+    if let Some(reason) = throttle.blocked() {
+        return refusal(format!("publishers are blocked: {reason}"));
+    }
+    if let Some((wait, meter)) = throttle.longest_wait(now).filter(|(wait, _)| *wait > QUOTA_PATIENCE) {
+        let (name, seconds) = (meter.limit.name(), wait.as_secs() + 1);
+        return refusal(format!(
+            "'{}' is over its {name} ({}): try again in {seconds} s",
+            meter.of, meter.value
+        ));
+    }
+    let admitted = throttle.admit(now);
+    throttle.count_bytes(publication.body.len() + publication.properties.len(), now);
+    if let Err(until) = admitted {
+        tokio::time::sleep_until(until.into()).await;
+    }
+    Ok(())
 }
 
 async fn route_and_confirm(broker: &Broker, publication: Publication<'_>) -> Result<bool> {

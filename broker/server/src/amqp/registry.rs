@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use leveret_amqp::ReplyCode;
 use leveret_catalog::{Change, ConnectionId};
 use leveret_queue::ConsumerId;
 use parking_lot::Mutex;
@@ -13,6 +14,7 @@ use super::exception::Result;
 use super::link::Caller;
 use super::reply_to::Requesters;
 use super::session::Session;
+use super::throttle::Meters;
 use super::{Client, ConnectionInfo, Counts, Exception};
 use crate::broker::Broker;
 
@@ -23,6 +25,7 @@ pub(super) type SharedSession = Arc<Mutex<Session>>;
 pub struct Connections {
     open: Mutex<BTreeMap<ConnectionId, (Arc<Client>, SharedSession)>>,
     pub(super) requesters: Requesters,
+    pub meters: Meters,
 }
 
 impl Connections {
@@ -66,13 +69,39 @@ impl Connections {
         !sessions.is_empty()
     }
 
+    pub(super) fn wake(&self, matches: impl Fn(&Client) -> bool) {
+        self.matching(matches).iter().for_each(|session| session.lock().wake());
+    }
+
+    /// Closes those that hold most, until the others are well within the limit.
+    fn close_heaviest(&self, limit_bytes: usize) {
+        let weigh = |session: SharedSession| {
+            let bytes = session.lock().upkeep_bytes();
+            (bytes, session)
+        };
+        let mut sessions: Vec<_> = self.matching(|_| true).into_iter().map(weigh).collect();
+        sessions.sort_unstable_by_key(|(bytes, _)| *bytes);
+        let mut total: usize = sessions.iter().map(|(bytes, _)| bytes).sum();
+        while total > limit_bytes / 8 * 7
+            && let Some((bytes, session)) = sessions.pop()
+        {
+            total -= bytes;
+            let text = format!(
+                "the node is short of memory, and this connection holds most: {bytes} bytes for its channels, \
+                 consumers, unacknowledged deliveries and unfinished frames"
+            );
+            session.lock().dismiss(Exception::new(ReplyCode::ResourceError, text));
+        }
+    }
+
     pub(super) fn matching(&self, matches: impl Fn(&Client) -> bool) -> Vec<SharedSession> {
         let open = self.open.lock();
         open.values().filter(|(client, _)| matches(client)).map(|(_, session)| session.clone()).collect()
     }
 
     pub(super) fn add(&self, Caller { broker, client, id }: &Caller, session: SharedSession) -> Result {
-        let (mut open, limit) = (self.open.lock(), broker.limits.max_connections);
+        let (mut open, limit) =
+            (self.open.lock(), broker.limits.max_connections.min(broker.room.most_connections));
         if open.len() >= limit {
             let text = format!("connection refused: node connection limit ({limit}) is reached");
             return Err(Exception::not_allowed(text));
@@ -95,9 +124,8 @@ pub(super) async fn watch_over(broker: Arc<Broker>) {
     loop {
         tokio::select! {
             () = broker.stopping.cancelled() => break,
-            Ok(()) = alarms.changed() => {
-                connections.matching(|_| true).iter().for_each(|session| session.lock().wake());
-            }
+            Ok(()) = alarms.changed() => connections.wake(|_| true),
+            () = broker.room.overrun.notified() => connections.close_heaviest(broker.room.upkeep.limit_bytes),
             changes = changes.recv() => match changes {
                 Ok(changes) => changes.iter().for_each(|change| follow(connections, change)),
                 Err(RecvError::Lagged(_)) => {
@@ -106,6 +134,7 @@ pub(super) async fn watch_over(broker: Arc<Broker>) {
                         topology.user(&client.user).is_none() && *client.user != *leveret_catalog::SHOVEL_USER || topology.check_vhost(&client.vhost).is_err()
                     };
                     connections.force_close(is_orphan, "the user or the vhost is deleted");
+                    connections.wake(|_| true);
                 }
                 Err(RecvError::Closed) => break,
             },
@@ -121,6 +150,9 @@ fn follow(connections: &Connections, change: &Change) {
         }
         Change::VhostDeleted(vhost) => {
             connections.force_close(|client| client.vhost == *vhost, &format!("vhost '{vhost}' is deleted"));
+        }
+        Change::LimitSet { limit, of, .. } if limit.slows() => {
+            connections.wake(|client| *of == *if limit.is_of_vhost() { &client.vhost } else { &client.user });
         }
         _ => {}
     }

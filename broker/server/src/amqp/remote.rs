@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::FutureExt;
+use leveret_catalog::{Limit, Name};
 use leveret_cluster::Service;
 use leveret_queue::{Batch, NodeId};
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,8 @@ pub enum Request {
     Reply(Address, Batch),
     IsListening(Address),
     Usage(Quota),
+    /// Of each rate, since the sender last said.
+    Spent(Vec<((Limit, Name), u64)>),
 }
 
 /// Starts the work that serves all connections, whichever port they came to.
@@ -29,6 +32,7 @@ pub fn register(broker: &Arc<Broker>) {
         std::future::ready(encode(&answer)).boxed()
     });
     tokio::spawn(super::registry::watch_over(broker.clone()));
+    tokio::spawn(broker.stopping.clone().run_until_cancelled_owned(super::throttle::keep(broker.clone())));
 }
 
 fn answer_to(broker: &Broker, request: Request) -> u64 {
@@ -40,6 +44,10 @@ fn answer_to(broker: &Broker, request: Request) -> u64 {
         }
         Request::IsListening(address) => requesters.contains(address).into(),
         Request::Usage(quota) => quota.usage(&broker.connections),
+        Request::Spent(spent) => {
+            broker.connections.meters.hear(spent);
+            0
+        }
     }
 }
 

@@ -9,9 +9,12 @@ use leveret_amqp::{DecodeError, Frame, FrameKind, Method, MethodId};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
 use super::input::Input;
+use super::room::Share;
 
 /// How long a client that is being closed has for reading why, and answering.
 pub const FAREWELL_PATIENCE: Duration = Duration::from_secs(2);
+
+const USUAL_GREETING_BYTES: usize = 8 << 10;
 
 pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -20,15 +23,25 @@ impl<S: AsyncRead + AsyncWrite + Send + Unpin> Socket for S {}
 pub struct Wire {
     pub socket: Box<dyn Socket>,
     pub input: Input,
+    /// Until the client has logged in.
+    pub handshake: Option<Share>,
 }
 
 impl Wire {
     pub fn new(socket: impl Socket + 'static) -> Self {
-        Self { socket: Box::new(socket), input: Input::new() }
+        Self { socket: Box::new(socket), input: Input::new(), handshake: None }
     }
 
     pub async fn read(&mut self) -> io::Result<()> {
-        poll_fn(|cx| self.input.poll_read(cx, &mut self.socket)).await.map(drop)
+        poll_fn(|cx| self.input.poll_read(cx, &mut self.socket)).await?;
+        if let Some(share) = self.handshake.as_mut().filter(|share| share.bytes() < self.input.memory_bytes())
+        {
+            if share.pool.is_full() && self.input.memory_bytes() > USUAL_GREETING_BYTES {
+                return Err(io::Error::other("too many large handshakes are under way"));
+            }
+            share.set(self.input.memory_bytes());
+        }
+        Ok(())
     }
 
     pub async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {

@@ -176,6 +176,15 @@ impl Channel<'_> {
         let timeout = queue.and_then(|queue| queue.settings.consumer_timeout);
         let timeout_ms = timeout.unwrap_or(request.broker.limits.consumer_timeout).as_millis() as i64;
         let own_timeout_ms = consumer.arguments.get(b"x-consumer-timeout").and_then(|value| value.as_i64());
+        let status = request.view.queue(consumer.queue_id).and_then(|handle| handle.status());
+        let is_single = queue.is_some_and(|queue| queue.settings.single_active_consumer);
+        let is_waiting = is_single && status.and_then(|status| status.active_consumer) != Some(consumer.id);
+        let activity = match (consumer.paused, is_waiting, is_single) {
+            (true, ..) => "paused",
+            (_, true, _) => "waiting",
+            (.., true) => "single_active",
+            _ => "up",
+        };
         json!({
             "consumer_tag": consumer.tag,
             "queue": {"vhost": client.vhost, "name": consumer.queue},
@@ -184,8 +193,8 @@ impl Channel<'_> {
             "prefetch_count": consumer.prefetch,
             "arguments": to_json(&consumer.arguments),
             "consumer_timeout": own_timeout_ms.unwrap_or(timeout_ms),
-            "active": !consumer.paused,
-            "activity_status": if consumer.paused { "paused" } else { "up" },
+            "active": !consumer.paused && !is_waiting,
+            "activity_status": activity,
             "messages_unacknowledged": consumer.unacked,
             "client_name": self.connection.client_name(),
             "channel_details": {

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::{ConnectInfo, State};
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_LENGTH, HOST, ORIGIN, WWW_AUTHENTICATE};
@@ -14,14 +14,20 @@ use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use leveret_api::RefusalKind;
-use leveret_catalog::{Topology, User};
+use leveret_catalog::User;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::listener::PATIENCE;
 use super::{Answer, Problem, Request, routes};
+use crate::access::Denial;
 use crate::broker::Broker;
 
 /// Filters and columns are applied to every row of a list.
 const MAX_QUERY_BYTES: usize = 2048;
+const SMALL_BODY_BYTES: u64 = 64 << 10;
+
+/// A large body is in memory whole, and several times over while it is decoded.
+static LARGE_REQUESTS: Semaphore = Semaphore::const_new(2);
 
 pub async fn handle(State(broker): State<Arc<Broker>>, request: axum::extract::Request) -> Response {
     let is_anonymous = !request.headers().contains_key(AUTHORIZATION);
@@ -42,8 +48,8 @@ async fn admit(broker: Arc<Broker>, request: axum::extract::Request) -> Answer {
     if !head.method.is_safe() && is_cross_site(&head.headers) {
         return Err(Problem::new(RefusalKind::CrossSite, "a page of another site may not change the broker"));
     }
+    let user = log_in(&broker, &head).await?;
     let view = broker.node.view();
-    let user = log_in(&broker, &view.topology, &head)?;
     let (route, parameters) = routes::find(&head.method, path)?;
     if !route.role.is_held_by(&user) {
         let reason = format!("this needs the tag '{}', which user '{}' lacks", route.role.tag(), user.name);
@@ -59,21 +65,37 @@ async fn admit(broker: Arc<Broker>, request: axum::extract::Request) -> Answer {
     if let Some(vhost) = request.optional("vhost") {
         request.check_vhost(vhost)?;
     }
-    request.body = read_body(body, &request.headers, route.max_body_bytes(&request.broker.limits)).await?;
+    let max_bytes = route.max_body_bytes(&request.broker.limits);
+    let is_small =
+        body.size_hint().upper().is_some_and(|bytes| bytes <= SMALL_BODY_BYTES || bytes > max_bytes as u64);
+    let turn = match is_small {
+        true => None,
+        false => Some(await_turn().await?),
+    };
+    request.body = read_body(body, &request.headers, max_bytes).await?;
     // In a task of its own, a change of several steps is finished even if the caller hangs up.
     let handled = tokio::spawn((route.handler)(request)).await;
+    drop(turn);
     handled.map_err(|error| Problem::new(RefusalKind::Internal, error.to_string()))?
 }
 
-fn log_in(broker: &Broker, topology: &Topology, head: &Parts) -> Result<Arc<User>, Problem> {
+async fn await_turn() -> Result<SemaphorePermit<'static>, Problem> {
+    let turn = tokio::time::timeout(PATIENCE, LARGE_REQUESTS.acquire()).await.ok().and_then(Result::ok);
+    turn.ok_or_else(|| Problem::unavailable("too many large requests are under way"))
+}
+
+async fn log_in(broker: &Broker, head: &Parts) -> Result<Arc<User>, Problem> {
     let Some((user, password)) = credentials(&head.headers) else {
         return Err(Problem::not_authorized("this needs basic authentication"));
     };
+    let nowhere = Ipv4Addr::UNSPECIFIED.into();
+    let address = head.extensions.get::<ConnectInfo<SocketAddr>>().map_or(nowhere, |peer| peer.ip());
     // Any site can point a name of its own at loopback, so a request under a name counts as remote.
-    let peer = head.extensions.get::<ConnectInfo<SocketAddr>>().filter(|_| names_an_address(&head.headers));
-    let peer = peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip());
-    broker.access.login(topology, &user, &password, peer).ok_or_else(|| {
-        Problem::not_authorized("the user or the password is wrong (guest is let in only at localhost)")
+    let peer = if names_an_address(&head.headers) { address } else { nowhere };
+    let check = || broker.access.login(&broker.node.view().topology, &user, &password, peer);
+    broker.access.attempts.make(address, &user, check).await.map_err(|denial| match denial {
+        Denial::Wrong => Problem::not_authorized(format!("{denial} (guest is let in only at localhost)")),
+        Denial::TooMany => Problem::new(RefusalKind::TooManyAttempts, denial.to_string()),
     })
 }
 

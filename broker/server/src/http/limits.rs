@@ -23,7 +23,7 @@ impl Holder {
     fn limit(self, name: &str) -> Result<Limit, Problem> {
         self.limits().find(|limit| limit.name() == name).ok_or_else(|| {
             let known: Vec<_> = self.limits().map(Limit::name).collect();
-            Problem::bad_request(format!("unknown limit '{name}'; use {}", known.join(" or ")))
+            Problem::bad_request(format!("unknown limit '{name}'; use {}", known.join(", ")))
         })
     }
 }

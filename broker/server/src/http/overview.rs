@@ -12,10 +12,11 @@ use super::remote::Report;
 use super::request::Role;
 use super::{Answer, PRODUCT, RABBITMQ_VERSION, Request, VERSION, connections, listing, nodes};
 
-/// Queues whose counts are unknown add nothing.
+/// A queue with no leader in reach adds only to `queues` and `uncounted`.
 #[derive(Default)]
 pub struct QueueSum {
     queues: u64,
+    uncounted: u64,
     ready: u64,
     unacked: u64,
     consumers: u64,
@@ -29,7 +30,10 @@ impl QueueSum {
         let (view, rates, mut sum) = (&request.view, request.broker.management.queues(), Self::default());
         for queue in vhosts.flat_map(|vhost| view.topology.queues_in(vhost)) {
             sum.queues += 1;
-            let Some(status) = view.queue(queue.id).and_then(|handle| handle.status()) else { continue };
+            let Some(status) = view.queue(queue.id).and_then(|handle| handle.status()) else {
+                sum.uncounted += 1;
+                continue;
+            };
             let (totals, activity) = (status.totals, rates.activity(queue.id));
             sum.ready += status.counts.ready;
             sum.unacked += status.counts.unacked;
@@ -41,12 +45,13 @@ impl QueueSum {
         sum
     }
 
-    pub fn depths(&self) -> [(&'static str, Value); 4] {
+    pub fn depths(&self) -> [(&'static str, Value); 5] {
         [
             ("messages", (self.ready + self.unacked).into()),
             ("messages_ready", self.ready.into()),
             ("messages_unacknowledged", self.unacked.into()),
             ("messages_details", json!({"rate": self.growth})),
+            ("uncounted_queues", self.uncounted.into()),
         ]
     }
 

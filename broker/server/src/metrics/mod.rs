@@ -3,6 +3,7 @@
 //! Nothing is kept for it: `node` and `queues` read the broker's own counts at each scrape, and `page`
 //! writes them down.
 
+mod bounds;
 mod node;
 pub mod page;
 mod queues;
@@ -59,6 +60,7 @@ fn scrape(broker: &Broker, scope: Scope) -> Response {
     let led = Led::read(broker, scope);
     if !matches!(led.scope, Scope::Detailed { .. }) {
         node::write(&mut head, broker);
+        bounds::write(&mut head, broker);
         led.write_counts(&mut head);
     }
     // One metric at a time, so that a page of many queues is never whole in memory.

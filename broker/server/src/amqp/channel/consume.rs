@@ -92,9 +92,9 @@ impl Channel {
         }
     }
 
-    /// The queue has sent its last parcel.
+    /// What a client that does not read cannot be sent now goes back to the queue.
     pub(super) fn cancelled(&mut self, link: &mut Link, id: ConsumerId, answer: Vec<u8>) -> Result {
-        while self.deliver_parcel(link, id)? {}
+        while !link.output.is_backed_up() && self.deliver_parcel(link, id)? {}
         let source = self.consumers.end(link, id).and_then(|consumer| consumer.source.clone());
         let Some(Source { queue, handle }) = source.filter(|source| source.queue.auto_delete) else {
             return self.finish_operation(link, Ok(answer));

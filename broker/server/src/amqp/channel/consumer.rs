@@ -1,6 +1,5 @@
 //! One holder of deliveries: a subscription, or a channel's gets from one queue.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,8 +7,9 @@ use std::time::{Duration, Instant};
 use leveret_amqp::FieldTable;
 use leveret_catalog::Queue;
 use leveret_cluster::QueueHandle;
-use leveret_queue::{CREDIT_WINDOW, Command, ConsumerId, DeliveryNumber, Parcel, Verdict};
+use leveret_queue::{CREDIT_WINDOW, Command, ConsumerId, DeliveryNumber, Verdict};
 
+use super::parcels::Parcels;
 use super::qos::Qos;
 use crate::amqp::ConsumerInfo;
 use crate::amqp::link::{ChannelKey, Link};
@@ -37,9 +37,7 @@ pub struct Consumer {
     pub timeout: Duration,
     /// The epoch in which its user was last allowed to read the queue.
     pub checked: u64,
-    /// What has not been sent to the client, and the size of those batches.
-    pub parcels: VecDeque<Parcel>,
-    pub parcel_bytes: usize,
+    pub parcels: Parcels,
     pub first_unsent: DeliveryNumber,
     pub unacked: u64,
     /// What it owes its queue.
@@ -68,8 +66,7 @@ impl Consumer {
             own_timeout: None,
             timeout: Duration::ZERO,
             checked: 0,
-            parcels: VecDeque::new(),
-            parcel_bytes: 0,
+            parcels: Parcels::default(),
             first_unsent: 0,
             unacked: 0,
             credit: 0,
@@ -111,11 +108,15 @@ impl Consumer {
     }
 
     /// Gives back what never reached the client.
-    pub fn return_parcels(&mut self) {
-        for parcel in std::mem::take(&mut self.parcels) {
-            self.settle(parcel.first..parcel.first + parcel.picks.len() as u64, Verdict::Unsent);
+    pub fn return_parcels(&mut self, link: &mut Link) {
+        if let Some(numbers) = self.parcels.clear(link) {
+            self.settle(numbers, Verdict::Unsent);
         }
-        self.parcel_bytes = 0;
+    }
+
+    /// Here and in its queue. A table takes more when it is parsed.
+    pub fn upkeep_bytes(&self) -> usize {
+        1024 + 4 * self.arguments.to_bytes().len()
     }
 
     pub fn send_commands(&mut self) {
@@ -137,7 +138,8 @@ impl Consumer {
         count
     }
 
-    pub fn detach(mut self) {
+    pub fn detach(mut self, link: &mut Link) {
+        self.parcels.clear(link);
         self.commands.push(Command::Detach { consumer: self.id, unsent: self.first_unsent });
         self.send_commands();
     }

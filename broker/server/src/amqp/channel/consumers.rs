@@ -25,6 +25,7 @@ pub struct Consumers {
     /// Whose nack waits to be flushed.
     pub last_nacked: Option<ConsumerId>,
     pub reply_address: Option<Address>,
+    pub upkeep_bytes: usize,
 }
 
 impl Consumers {
@@ -72,6 +73,7 @@ impl Consumers {
                 self.terms_may_differ |= self.by_tag.len() == 2;
             }
         }
+        self.upkeep_bytes += consumer.upkeep_bytes();
         link.homes.insert(consumer.id, channel);
         self.all.insert(consumer.id, Box::new(consumer));
     }
@@ -86,7 +88,7 @@ impl Consumers {
         }
         let consumer = self.change(id)?;
         consumer.is_live = false;
-        consumer.return_parcels();
+        consumer.return_parcels(link);
         Some(consumer)
     }
 
@@ -136,7 +138,8 @@ impl Consumers {
                     self.getters.remove(&source.queue.id);
                 }
                 link.homes.remove(&id);
-                consumer.detach();
+                self.upkeep_bytes -= consumer.upkeep_bytes();
+                consumer.detach(link);
             }
         }
     }
@@ -170,7 +173,7 @@ impl Consumers {
         }
         for consumer in all {
             link.homes.remove(&consumer.id);
-            consumer.detach();
+            consumer.detach(link);
         }
     }
 }

@@ -7,6 +7,7 @@ use leveret_queue::{ConsumerId, Message, Parcel, Picks, Verdict, credit_cost};
 
 use super::Channel;
 use super::consumer::Consumer;
+use super::parcels::Parcels;
 use super::unacked::{DeliveryTag, Run};
 use crate::amqp::exception::Result;
 use crate::amqp::link::Link;
@@ -14,19 +15,33 @@ use crate::amqp::{Counter, Exception};
 
 /// No queue holds direct replies back, so past this they are dropped for a client that does not read.
 const MOST_REPLY_BYTES: usize = 64 << 20;
-const PARCEL_OVERHEAD_BYTES: usize = 256;
 
 impl Channel {
     #[inline]
-    pub fn take_parcel(&mut self, parcel: Parcel) {
+    pub fn take_parcel(&mut self, link: &mut Link, parcel: Parcel) -> Result {
         let id = parcel.consumer;
-        let Some(consumer) = self.consumers.change(id) else { return };
-        if consumer.source.is_none() && consumer.parcel_bytes >= MOST_REPLY_BYTES {
-            return;
+        let Some(consumer) = self.consumers.change(id) else { return Ok(()) };
+        if consumer.source.is_none() && consumer.parcels.bytes() >= MOST_REPLY_BYTES {
+            return Ok(());
         }
-        consumer.parcel_bytes += weight(&parcel);
-        consumer.parcels.push_back(parcel);
-        if consumer.is_live { self.consumers.make_due(id) } else { consumer.return_parcels() }
+        consumer.parcels.push(link, parcel).map_err(Exception::out_of_room)?;
+        if consumer.is_live {
+            self.consumers.make_due(id)
+        } else {
+            consumer.return_parcels(link)
+        }
+        Ok(())
+    }
+
+    /// Moves the parcels of the chosen consumers out of memory.
+    pub fn spool_parcels(
+        &mut self,
+        link: &mut Link,
+        mut choose: impl FnMut(&mut Parcels) -> bool,
+    ) -> std::io::Result<()> {
+        self.consumers.iter_mut().try_for_each(|consumer| {
+            if choose(&mut consumer.parcels) { consumer.parcels.spool(link) } else { Ok(()) }
+        })
     }
 
     #[inline]
@@ -75,7 +90,7 @@ impl Channel {
         self.last_tag += run.open.len() as u64;
         if !no_ack {
             link.tick_by(run.deadline);
-            self.unacked.add(run);
+            self.unacked.append(run);
         }
     }
 }
@@ -110,7 +125,7 @@ impl Consumer {
     ) -> Result<Run> {
         self.review(link)?;
         let (frame_max, counts_deliveries) = (link.caller.client.frame_max, self.counts_deliveries());
-        let parcel = self.parcels.front_mut().expect("there is something to send");
+        let parcel = self.parcels.front(link).map_err(Exception::out_of_room)?;
         let (first_number, redelivered, mut count) = (parcel.first, parcel.redelivered, 0);
         let delivery_count = Some(parcel.attempts).filter(|attempts| *attempts > 0 && counts_deliveries);
         for index in parcel.picks.iter() {
@@ -144,8 +159,7 @@ impl Consumer {
         }
         parcel.first += count;
         self.first_unsent = parcel.first;
-        self.parcel_bytes -=
-            self.parcels.pop_front_if(|parcel| parcel.picks.is_empty()).as_ref().map_or(0, weight);
+        self.parcels.drop_if_sent(link);
         if self.is_getter || self.source.is_none() {
             self.credit = 0;
         }
@@ -163,10 +177,6 @@ impl Consumer {
         let queue = self.source.as_ref().map(|source| &source.queue);
         queue.is_some_and(|queue| queue.kind == QueueKind::Quorum || queue.settings.delivery_limit.is_some())
     }
-}
-
-fn weight(parcel: &Parcel) -> usize {
-    parcel.batch.bytes().len() + PARCEL_OVERHEAD_BYTES
 }
 
 fn too_large(header_bytes: usize, frame_max: u32) -> Exception {

@@ -1,7 +1,7 @@
 //! `basic.get`.
 
 use leveret_amqp::method::{BasicGet, BasicGetEmpty, BasicGetOk};
-use leveret_catalog::{Queue, QueueKind};
+use leveret_catalog::QueueKind;
 use leveret_queue::{Command, ConsumerId, Reply};
 
 use super::Channel;
@@ -9,13 +9,25 @@ use super::consumer::{Consumer, Source};
 use super::queues::clamped;
 use super::wait::{Wait, objection};
 use crate::amqp::exception::Result;
-use crate::amqp::link::Link;
+use crate::amqp::link::{GetTicket, Link};
 use crate::amqp::{Counter, Exception};
+
+/// A get first asks for no more than this, and learns the size of a larger message.
+const USUAL_BYTES: u32 = 128 << 10;
+
+/// A get that has not been answered.
+pub struct Get {
+    holder: ConsumerId,
+    source: Source,
+    no_ack: bool,
+    most_bytes: u32,
+    _ticket: GetTicket,
+}
 
 impl Channel {
     pub(super) fn get(&mut self, link: &mut Link, BasicGet { queue, no_ack }: BasicGet<'_>) -> Result {
         let source = self.readable_queue(link, queue)?;
-        let Source { queue, handle } = source.clone();
+        let queue = &source.queue;
         if queue.kind == QueueKind::Stream {
             let text = format!("basic.get not supported by stream queues {}", queue.object());
             return Err(Exception::not_implemented(text));
@@ -25,25 +37,52 @@ impl Channel {
             self.consumers.add(
                 link,
                 self.key,
-                Consumer { is_getter: true, ..Consumer::new(id, Some(source)) },
+                Consumer { is_getter: true, ..Consumer::new(id, Some(source.clone())) },
             );
             id
         });
-        let holder = self.consumers.change(id).expect("it was just found or added");
-        holder.is_live = true;
-        handle.request(Command::Get { consumer: id, number: holder.first_unsent }, link.reply_to(self.key));
-        self.wait(link, BasicGet::ID, Wait::Get { holder: id, queue, no_ack });
+        self.consumers.change(id).expect("it was just found or added").is_live = true;
+        self.ask_when_there_is_room(
+            link,
+            Get { holder: id, source, no_ack, most_bytes: USUAL_BYTES, _ticket: link.gets.clone() },
+        );
         Ok(())
     }
 
-    pub(super) fn got(
-        &mut self,
-        link: &mut Link,
-        id: ConsumerId,
-        queue: &Queue,
-        no_ack: bool,
-        reply: &Reply,
-    ) -> Result {
+    fn ask_when_there_is_room(&mut self, link: &mut Link, get: Get) {
+        if !link.caller.broker.room.gets.is_full() {
+            return self.ask(link, get);
+        }
+        let pool = link.caller.broker.room.gets.clone();
+        self.wait(link, BasicGet::ID, Wait::Room(get));
+        link.start(self.key, async move {
+            drop(pool.turn().await);
+            Ok(Vec::new())
+        });
+    }
+
+    pub(super) fn ask(&mut self, link: &mut Link, get: Get) {
+        let Get { holder: consumer, most_bytes: body_bytes, source: Source { ref handle, .. }, .. } = get;
+        let number = self.consumers.get(consumer).expect("it is live while it waits").first_unsent;
+        // A queue without a leader may not answer for long.
+        let room =
+            link.caller.broker.room.gets.share(if handle.has_leader() { body_bytes as usize } else { 0 });
+        handle.request(Command::GetAtMost { consumer, number, body_bytes }, link.reply_to(self.key));
+        self.wait(link, BasicGet::ID, Wait::Get { get, _room: room });
+    }
+
+    pub(super) fn got(&mut self, link: &mut Link, get: Get, reply: &Reply) -> Result {
+        if let Reply::Count(body_bytes) = *reply {
+            self.ask_when_there_is_room(link, Get { most_bytes: clamped(body_bytes), ..get });
+            return Ok(());
+        }
+        self.answer_get(link, get, reply)?;
+        self.waiting = None;
+        Ok(())
+    }
+
+    fn answer_get(&mut self, link: &mut Link, get: Get, reply: &Reply) -> Result {
+        let Get { holder: id, source: Source { queue, .. }, no_ack, .. } = get;
         let holder = self.consumers.change(id).expect("it is live while it waits");
         (holder.is_live, holder.no_ack) = (false, no_ack);
         let message_count = match reply {

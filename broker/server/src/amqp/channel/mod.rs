@@ -8,8 +8,10 @@ mod consume;
 mod consumer;
 mod consumers;
 mod deliver;
+mod gathering;
 mod get;
 mod options;
+mod parcels;
 mod publish;
 mod qos;
 mod queues;
@@ -34,6 +36,9 @@ use super::exception::Result;
 use super::link::{ChannelKey, Link};
 use super::{ChannelInfo, Counter, Exception, quota};
 
+/// Of a channel that has published, and holds nothing.
+const UPKEEP_BYTES: usize = size_of::<Channel>() + 512;
+
 /// What the client is told of its publishes.
 enum Mode {
     Plain,
@@ -56,6 +61,8 @@ pub struct Channel {
     /// What an empty queue name stands for.
     last_declared: Option<Name>,
     waiting: Option<Waiting>,
+    /// As its link counts it.
+    upkeep_bytes: usize,
 }
 
 impl Channel {
@@ -73,6 +80,7 @@ impl Channel {
             acknowledged: 0,
             last_declared: None,
             waiting: None,
+            upkeep_bytes: 0,
         }
     }
 
@@ -159,6 +167,10 @@ impl Channel {
             link.tally.add(Counter::Confirmed, confirms.encode(self.key.number, &mut link.output.frames));
         }
         self.consumers.flush(link, &self.qos);
+        let settled =
+            if let Mode::Transactions(open) = &self.mode { size_of_val(&open.settled[..]) } else { 0 };
+        let bytes = UPKEEP_BYTES + self.consumers.upkeep_bytes + self.unacked.upkeep_bytes() + settled;
+        link.channel_bytes = link.channel_bytes + bytes - std::mem::replace(&mut self.upkeep_bytes, bytes);
     }
 
     pub fn tick(&mut self, link: &mut Link) -> Result {
@@ -169,6 +181,7 @@ impl Channel {
 
     pub fn close(mut self, link: &mut Link) {
         self.flush(link);
+        link.channel_bytes -= self.upkeep_bytes;
         self.consumers.detach_all(link);
         self.publisher.stop(link);
         if let Mode::Transactions(transaction) = &self.mode {

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use leveret_amqp::method::{BasicPublish, BasicReturn, ConfirmSelect, ConfirmSelectOk};
 use leveret_amqp::{Content, ContentHeader, ReplyCode};
-use leveret_queue::{Batch, BatchBuilder};
+use leveret_queue::Batch;
 
 use super::confirms::Confirms;
+use super::gathering::Gathering;
 use super::{Channel, Mode};
 use crate::amqp::envelope::{Envelope, Sender, check_size};
 use crate::amqp::exception::Result;
@@ -15,8 +16,8 @@ use crate::amqp::link::Link;
 use crate::amqp::outbox::PublishNumber;
 use crate::amqp::{Counter, Exception};
 
-/// More than all of a message but its body and its properties takes up in a batch.
-const ADDRESS_BYTES: usize = 1024;
+/// Larger properties count as part of an unfinished message, and are not kept for the next.
+const USUAL_PROPERTIES_BYTES: usize = 2 << 10;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Expecting {
@@ -35,8 +36,9 @@ pub struct Publisher {
     is_shed: bool,
     body_bytes: usize,
     missing_bytes: usize,
-    /// A body of several frames is gathered where it will stay.
-    gathering: Option<Box<BatchBuilder>>,
+    gathering: Option<Box<Gathering>>,
+    /// What large properties count for.
+    held_bytes: usize,
     pub count: PublishNumber,
     /// The count when confirms or transactions were switched on.
     pub before_mode: PublishNumber,
@@ -70,8 +72,9 @@ impl Publisher {
 
     pub fn stop(&mut self, link: &mut Link) {
         if self.gathering.is_some() {
-            link.release_unfinished(self.body_bytes);
+            link.gathered_bytes -= self.body_bytes;
         }
+        link.release_unfinished(self.held_bytes);
         link.tally.add(Counter::PublishersStopped, (self.count > 0).into());
     }
 
@@ -110,6 +113,14 @@ impl Channel {
         let sender = self.sender(link);
         let publisher = &mut self.publisher;
         publisher.envelope.set_properties(properties, sender)?;
+        if properties.len() > USUAL_PROPERTIES_BYTES {
+            let bytes = publisher.envelope.properties_bytes();
+            link.hold_unfinished(bytes)?;
+            publisher.held_bytes = bytes;
+        }
+        if !publisher.is_shed {
+            link.throttle.count_bytes(body_bytes + properties.len(), link.now);
+        }
         (publisher.expecting, publisher.body_bytes, publisher.missing_bytes) =
             (Expecting::Body, body_bytes, body_bytes);
         if body_bytes == 0 { self.end_publish(link, &[], None) } else { Ok(()) }
@@ -124,6 +135,12 @@ impl Channel {
         self.gather(link, piece)
     }
 
+    /// Whether this piece makes a message of several frames whole, which then has to be in memory.
+    #[inline]
+    pub fn is_completed_by(&self, piece: &[u8]) -> bool {
+        self.publisher.gathering.is_some() && piece.len() == self.publisher.missing_bytes
+    }
+
     fn gather(&mut self, link: &mut Link, piece: &[u8]) -> Result {
         let publisher = &mut self.publisher;
         publisher.missing_bytes = publisher.missing_bytes.checked_sub(piece.len()).ok_or_else(|| {
@@ -134,27 +151,26 @@ impl Channel {
         if publisher.is_shed {
             return Ok(());
         }
-        match &mut publisher.gathering {
-            Some(builder) => builder.extend_body(piece),
+        let message = publisher.envelope.message(&[]);
+        let gathering = match &mut publisher.gathering {
+            Some(gathering) => gathering,
             None => {
-                link.hold_unfinished(publisher.body_bytes)?;
-                let (builder, message) =
-                    (publisher.gathering.get_or_insert_default(), publisher.envelope.message(piece));
-                builder.reserve(
-                    ADDRESS_BYTES
-                        + message.properties.len()
-                        + message.blind_copies.len()
-                        + publisher.body_bytes,
-                );
-                builder.push(&message);
+                link.check_unfinished(publisher.body_bytes)?;
+                link.gathered_bytes += publisher.body_bytes;
+                let room = &link.caller.broker.room;
+                publisher.gathering.insert(Box::new(Gathering::begin(room, &message, publisher.body_bytes)))
             }
-        }
-        let Some(mut builder) = publisher.gathering.take_if(|_| publisher.missing_bytes == 0) else {
+        };
+        gathering.extend(piece).map_err(Exception::out_of_room)?;
+        let Some(gathering) = publisher.gathering.take_if(|_| publisher.missing_bytes == 0) else {
             return Ok(());
         };
-        link.release_unfinished(publisher.body_bytes);
-        let batch = builder.finish().expect("it holds a message");
-        self.end_publish(link, batch.get(0).body, Some(&batch))
+        link.gathered_bytes -= publisher.body_bytes;
+        let batch = gathering.finish(&message).map_err(Exception::out_of_room)?;
+        self.end_publish(link, batch.get(0).body, Some(&batch))?;
+        // It counts among the flights before the next is let in.
+        link.send_publishes();
+        Ok(())
     }
 
     #[inline]
@@ -171,6 +187,16 @@ impl Channel {
 
     #[inline]
     fn end_publish(&mut self, link: &mut Link, body: &[u8], whole: Option<&Batch>) -> Result {
+        self.pass_on(link, body, whole)?;
+        if self.publisher.held_bytes > 0 {
+            link.release_unfinished(std::mem::take(&mut self.publisher.held_bytes));
+            self.publisher.envelope.forget_properties();
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn pass_on(&mut self, link: &mut Link, body: &[u8], whole: Option<&Batch>) -> Result {
         let sender = self.sender(link);
         let publisher = &mut self.publisher;
         let is_repeated = publisher.envelope.route(sender)?;

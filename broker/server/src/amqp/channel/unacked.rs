@@ -52,6 +52,26 @@ impl Unacked {
         self.runs.is_empty()
     }
 
+    pub fn upkeep_bytes(&self) -> usize {
+        // A tree that only grows at its end has half-empty nodes.
+        self.runs.len() * 2 * size_of::<(DeliveryTag, Run)>()
+    }
+
+    /// Adds the latest deliveries. Messages that were published one by one come in runs of one, which join here.
+    #[inline]
+    pub fn append(&mut self, run: Run) {
+        if let Some(last) = self.runs.last_entry().map(|entry| entry.into_mut())
+            && (last.consumer, last.deadline) == (run.consumer, run.deadline)
+            && let span = u64::from(u64::BITS - last.open.0.leading_zeros())
+            && (last.first_tag + span, last.first_number + span) == (run.first_tag, run.first_number)
+            && span <= run.open.0.leading_zeros().into()
+        {
+            last.open.0 |= run.open.0 << span;
+        } else {
+            self.add(run);
+        }
+    }
+
     /// Adds a new run, or puts back one that was taken.
     pub fn add(&mut self, run: Run) {
         self.earliest_deadline = Some(self.earliest_deadline.unwrap_or(run.deadline).min(run.deadline));
@@ -142,6 +162,17 @@ mod tests {
                 assert_eq!(unacked.is_empty(), model.is_empty());
             }
         }
+    }
+
+    #[test]
+    fn single_deliveries_of_one_turn_share_their_records() {
+        let (mut unacked, now, mut numbers) = (Unacked::default(), Instant::now(), Vec::new());
+        (1..=130).for_each(|tag| unacked.append(Run { first_number: tag + 7, ..run(1, tag, 1, now) }));
+        assert_eq!(unacked.runs.len(), 3);
+        for tag in [64, 65, 130] {
+            unacked.take(tag, false, |run| numbers.extend(run.numbers().flatten())).unwrap();
+        }
+        assert_eq!(numbers, [71, 72, 137]);
     }
 
     #[test]

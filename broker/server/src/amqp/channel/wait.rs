@@ -8,9 +8,11 @@ use leveret_catalog::{Object, Queue};
 use leveret_queue::{ConsumerId, Refusal, Reply};
 
 use super::Channel;
+use super::get::Get;
 use crate::amqp::Exception;
 use crate::amqp::exception::Result;
 use crate::amqp::link::Link;
+use crate::amqp::room::Share;
 
 /// Longer than any election, so only a queue or a catalog without a quorum takes this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -26,10 +28,11 @@ pub enum Wait {
         consumer: ConsumerId,
         answer: Vec<u8>,
     },
+    /// The two steps of a get: for memory, and for the queue.
+    Room(Get),
     Get {
-        holder: ConsumerId,
-        queue: Arc<Queue>,
-        no_ack: bool,
+        get: Get,
+        _room: Share,
     },
     /// The two steps of a commit.
     Publishes,
@@ -75,7 +78,10 @@ impl Channel {
 
     pub fn finish_operation(&mut self, link: &mut Link, result: Result<Vec<u8>>) -> Result {
         link.output.frames.extend_from_slice(&result?);
-        link.output.frames.extend(self.waiting.take().into_iter().flat_map(|waiting| waiting.afterwards));
+        match self.waiting.take() {
+            Some(Waiting { on: Wait::Room(get), .. }) => self.ask(link, get),
+            waiting => link.output.frames.extend(waiting.into_iter().flat_map(|waiting| waiting.afterwards)),
+        }
         Ok(())
     }
 
@@ -88,13 +94,14 @@ impl Channel {
                 self.finish_operation(link, result)
             }
             Wait::Cancel { consumer, answer } => self.cancelled(link, consumer, answer),
-            Wait::Get { holder, queue, no_ack } => {
-                self.got(link, holder, &queue, no_ack, &reply)?;
-                self.waiting = None;
-                Ok(())
+            Wait::Get { get, _room: room } => {
+                drop(room);
+                self.got(link, get, &reply)
             }
             Wait::Settlements { unanswered } => self.settlement_answered(link, unanswered - 1, &reply),
-            Wait::Operation | Wait::Publishes => unreachable!("a queue answers only what was asked"),
+            Wait::Operation | Wait::Publishes | Wait::Room(_) => {
+                unreachable!("a queue answers only what was asked")
+            }
         }
     }
 

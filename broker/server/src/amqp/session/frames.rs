@@ -1,5 +1,7 @@
 //! From bytes to channels. A channel that waits has its frames held, so that the others go on.
 
+use std::sync::Arc;
+
 use bytes::Buf;
 use leveret_amqp::method::*;
 use leveret_amqp::{Frame, FrameKind, ReplyCode};
@@ -12,6 +14,9 @@ use crate::amqp::input::Input;
 
 /// How far a connection is read past frames that have to wait.
 const READ_AHEAD_BYTES: usize = 1 << 20;
+const TIGHT_READ_AHEAD_BYTES: usize = 8 << 10;
+/// Each may bring a message that the client then does not read.
+const MOST_GETS: usize = 16;
 
 impl Session {
     pub(super) fn take_frames(&mut self, input: &mut Input) {
@@ -25,6 +30,10 @@ impl Session {
 
     pub(super) fn held_bytes(&self) -> usize {
         self.held.values().map(|frames| frames.len()).sum()
+    }
+
+    fn read_ahead_bytes(&self) -> usize {
+        if self.link.caller.broker.room.is_tight() { TIGHT_READ_AHEAD_BYTES } else { READ_AHEAD_BYTES }
     }
 
     /// Returns whether it stopped because too much is held.
@@ -51,7 +60,7 @@ impl Session {
             match passage {
                 Passage::Taken => {}
                 Passage::Stall => return false,
-                Passage::Hold if held_bytes >= READ_AHEAD_BYTES => return true,
+                Passage::Hold if held_bytes >= self.read_ahead_bytes() => return true,
                 Passage::Hold => {
                     let bytes = &rest[..rest.len() - after.len()];
                     self.held.entry(frame.channel).or_default().extend_from_slice(bytes);
@@ -103,6 +112,9 @@ impl Session {
                 // A client that has left will not read the answer, and must not be waited for.
                 return if self.ending.is_some() { Passage::Taken } else { Passage::Hold };
             }
+            Some(_) if method == Some(BasicGet::ID) && Arc::strong_count(&self.link.gets) > MOST_GETS => {
+                return Passage::Hold;
+            }
             Some(channel) if method == Some(BasicPublish::ID) => {
                 match self.gate.admit(channel, &mut self.link) {
                     Ok(is_shed) => channel.begin_publish(&mut self.link, frame.payload, is_shed),
@@ -112,6 +124,11 @@ impl Session {
             Some(channel) => match frame.kind {
                 FrameKind::Header | FrameKind::Body if !self.gate.may_route => {
                     return self.gate.stall(&mut self.link);
+                }
+                FrameKind::Body
+                    if channel.is_completed_by(frame.payload) && !self.gate.admit_large(&mut self.link) =>
+                {
+                    return Passage::Stall;
                 }
                 FrameKind::Header => channel.take_header(&mut self.link, frame.payload),
                 FrameKind::Body => channel.take_body(&mut self.link, frame.payload),

@@ -4,7 +4,7 @@
 //! may end only once consumers have acked, and their acks can sit behind their own publishes. So under an
 //! alarm the broker reads ahead; past that it nacks the publishes, or else gives the connection up.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use leveret_amqp::method::{ConnectionBlocked, ConnectionUnblocked};
 use leveret_amqp::{MethodId, ReplyCode};
@@ -13,6 +13,9 @@ use super::{Ending, Session};
 use crate::amqp::Exception;
 use crate::amqp::channel::Channel;
 use crate::amqp::link::{ChannelKey, Link};
+
+/// Of no channel: the wait for a turn among large messages.
+const TURN: ChannelKey = ChannelKey { number: 0, life: 1 };
 
 /// What became of a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +31,7 @@ pub enum Passage {
 pub struct Gate {
     pub may_route: bool,
     is_busy: bool,
+    is_crowded: bool,
     pub alarm: Option<&'static str>,
     /// The input holds a frame that cannot be taken now, so there is no use in reading.
     pub is_stalled: bool,
@@ -36,6 +40,8 @@ pub struct Gate {
     has_published: bool,
     is_shedding: bool,
     awaits_node: bool,
+    awaits_turn: bool,
+    has_turn: bool,
     jammed_since: Option<Instant>,
 }
 
@@ -48,16 +54,56 @@ impl Gate {
             self.announce(link);
             return if self.is_shedding && channel.has_confirms() { Ok(true) } else { Err(Passage::Hold) };
         }
-        if self.is_busy || link.flights.is_full() { Err(self.stall(link)) } else { Ok(false) }
+        if self.is_busy || self.awaits_answers(link) {
+            return Err(self.stall(link));
+        }
+        match link.throttle.admit(link.now) {
+            Ok(()) => Ok(false),
+            Err(until) => {
+                link.tick_by(until);
+                Err(Passage::Stall)
+            }
+        }
+    }
+
+    /// Whether a message of several frames may become whole. Many can be waiting for their last frame.
+    pub fn admit_large(&mut self, link: &mut Link) -> bool {
+        if self.is_busy || link.flights.is_full() {
+            self.stall(link);
+            return false;
+        }
+        if std::mem::take(&mut self.has_turn) || !link.caller.broker.room.flights.is_full() {
+            return true;
+        }
+        if !std::mem::replace(&mut self.awaits_turn, true) {
+            let broker = link.caller.broker.clone();
+            link.start(TURN, async move {
+                let _first = broker.room.flights.turn().await;
+                while broker.node.is_congested()
+                    || broker.alarms.memory_alarm() && broker.room.flights.is_full()
+                {
+                    tokio::time::sleep(Duration::from_millis(1)).await;
+                }
+                Ok(Vec::new())
+            });
+        }
+        false
+    }
+
+    /// While the node has much unanswered, each connection waits for its last publishes before it sends more.
+    #[inline]
+    fn awaits_answers(&self, link: &Link) -> bool {
+        link.flights.is_full() || self.is_crowded && !link.flights.is_empty()
     }
 
     /// Answers from queues come as mail, but the node has to be asked.
     pub fn stall(&mut self, link: &mut Link) -> Passage {
-        if !link.flights.is_full() && !std::mem::replace(&mut self.awaits_node, true) {
-            let node = link.caller.broker.node.clone();
+        if !self.awaits_answers(link) && !std::mem::replace(&mut self.awaits_node, true) {
+            let broker = link.caller.broker.clone();
             link.start(ChannelKey::default(), async move {
-                node.routable().await;
-                node.uncongested().await;
+                broker.node.routable().await;
+                let _first = broker.room.disk_line.lock().await;
+                broker.node.uncongested().await;
                 Ok(Vec::new())
             });
         }
@@ -66,6 +112,9 @@ impl Gate {
 
     pub fn note_finished(&mut self, key: ChannelKey) {
         self.awaits_node &= key != ChannelKey::default();
+        if key == TURN {
+            (self.awaits_turn, self.has_turn) = (false, true);
+        }
     }
 
     fn announce(&mut self, link: &mut Link) {
@@ -88,8 +137,16 @@ impl Session {
         let (gate, broker) = (&mut self.gate, &self.link.caller.broker);
         gate.may_route = broker.node.may_route();
         gate.is_busy = !gate.may_route || broker.node.is_congested();
+        gate.is_crowded = broker.room.flights.is_full();
         gate.alarm = broker.alarms.blocked();
-        gate.announce(&mut self.link);
+    }
+
+    /// To its own publishers, a vhost that is full is like an alarm.
+    pub(super) fn read_quotas(&mut self) {
+        let Link { throttle, caller, view, .. } = &mut self.link;
+        throttle.follow(&caller.broker, view, &caller.client.vhost, &caller.client.user);
+        self.gate.alarm = self.gate.alarm.or(throttle.blocked());
+        self.gate.announce(&mut self.link);
     }
 
     fn may_hide_acks(&self) -> bool {

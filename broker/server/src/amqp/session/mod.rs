@@ -1,6 +1,7 @@
 //! An open connection's state, and one turn of it.
 
 mod channels;
+mod footprint;
 mod frames;
 mod gate;
 mod oversight;
@@ -16,6 +17,7 @@ use leveret_cluster::Event;
 use leveret_queue::{ConsumerId, Reply};
 
 use self::channels::Channels;
+use self::footprint::Footprint;
 use self::gate::Gate;
 use self::timers::Timers;
 use super::channel::Channel;
@@ -49,6 +51,7 @@ pub struct Session {
     /// The frames of channels that cannot take them yet.
     held: BTreeMap<u16, BytesMut>,
     gate: Gate,
+    footprint: Footprint,
     timers: Timers,
     /// With the time until which it waits for unanswered publishes.
     ending: Option<(Ending, Instant)>,
@@ -62,6 +65,7 @@ impl Session {
         let mut link = Link::new(caller, now);
         link.tally.add(Counter::ConnectionsOpened, 1);
         Self {
+            footprint: Footprint::new(&link.caller.broker.room),
             link,
             finished: Vec::new(),
             sent_bytes: 0,
@@ -84,6 +88,7 @@ impl Session {
         // The lease vouches only for a view that is taken after it was checked.
         self.read_gauges();
         self.link.view.refresh(&self.link.caller.broker.node);
+        self.read_quotas();
         self.take_news();
         let is_tick = self.link.next_tick <= now;
         if is_tick {
@@ -96,6 +101,7 @@ impl Session {
         self.deliver();
         self.flush();
         self.rest(input);
+        self.weigh(input);
         let (_, patience) = self.ending.as_ref()?;
         let is_over = self.held.is_empty() && (self.link.flights.is_empty() || self.link.is_due(*patience));
         self.ending.take_if(|_| is_over).map(|(ending, _)| ending)
@@ -116,7 +122,9 @@ impl Session {
                     None => self.land(token, &reply),
                 },
                 Event::Parcel(parcel) => {
-                    self.on_home(parcel.consumer, |channel, _| channel.take_parcel(parcel))
+                    if let Some(&key) = self.link.homes.get(&parcel.consumer) {
+                        self.on_channel(key, |channel, link| channel.take_parcel(link, parcel));
+                    }
                 }
                 Event::Cancelled(id) => self.on_home(id, |channel, link| channel.lose_consumer(link, id)),
             }
@@ -212,6 +220,10 @@ impl Session {
         std::mem::take(&mut self.channels).into_open().for_each(|channel| channel.close(link));
         link.tally.add(Counter::ConnectionsClosed, 1);
         link.caller.broker.traffic.collect(&mut link.tally);
+        // The last words can wait for seconds. If the spool fails too, they do so in memory.
+        if link.output.holds_batches() || link.caller.broker.room.outbound.is_full() {
+            let _ = link.output.spool(&link.caller.broker.room.spool);
+        }
         (std::mem::take(&mut link.output), link.has_exclusive_queues)
     }
 }

@@ -30,6 +30,11 @@ impl Session {
         self.channels.open().map(Channel::consumer_count).sum()
     }
 
+    /// What closing it would give back. Nothing, if it is closing already.
+    pub fn upkeep_bytes(&self) -> usize {
+        if matches!(self.ending, Some((Ending::Closed(..), _))) { 0 } else { self.footprint.upkeep.bytes() }
+    }
+
     pub fn wake(&self) {
         self.link.mailbox.push(Event::Reply { token: ChannelKey::default().token(), reply: Reply::Done });
     }
