@@ -1,4 +1,4 @@
-.PHONY: help demo test chaos kind-test kind-test-long migration-test monitoring-test console-test lint bench bench-operator image crds
+.PHONY: help demo test overload soak chaos kind-test kind-test-long migration-test monitoring-test console-test lint bench bench-operator image crds
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-22s%s\n", $$1, $$2 }'
@@ -8,6 +8,14 @@ demo: ## Run the orders example in a kind cluster
 
 test: ## Run every test that needs no Kubernetes
 	@scripts/test
+
+overload: ## Overload a broker that has 256 MiB, at full size
+	cargo build --release --package leveret-broker --package leveret-tests --all-targets
+	LEVERET_TEST_FULL_SIZE=1 cargo test --release --package leveret-broker --package leveret-tests --test outside -- overload:: --nocapture --test-threads 1
+
+soak: ## Churn a cluster for half an hour, and check that memory, open files and disk stay flat
+	cargo build --release --package leveret-broker --package leveret-tests --all-targets
+	cargo test --release --package leveret-broker --package leveret-tests --test outside -- overload::soak --ignored --nocapture
 
 chaos: ## Break real clusters at random, and check that nothing confirmed is lost
 	@scripts/chaos

@@ -63,7 +63,7 @@ impl Broker {
     pub fn spawn(&mut self) {
         assert!(self.process.is_none(), "the broker is running already");
         let mut command = self.command();
-        command.args(&self.flags);
+        command.args(&self.flags).envs(self.variables.iter().copied());
         let amqp_port = self.amqp_claim.as_ref().map_or(0, |claim| claim.local_addr().unwrap().port());
         command.arg(format!("--amqp-listen=127.0.0.1:{amqp_port}"));
         command.args(["http", "metrics"].map(|protocol| format!("--{protocol}-listen=127.0.0.1:0")));
@@ -123,6 +123,17 @@ impl Broker {
         self.signal(Signal::TERM);
         let status = self.await_exit();
         assert!(status.success(), "after SIGTERM the broker ended with {status}");
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.as_ref().expect("a running broker").id()
+    }
+
+    /// A size that Linux keeps for the process, such as `VmHWM`.
+    pub fn memory_bytes(&self, field: &str) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(field)).expect("the broker has ended");
+        line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -1,6 +1,6 @@
 //! The HTTP API and the metrics port, as plain JSON and text.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
@@ -11,11 +11,17 @@ use crate::{eventually, succeed};
 pub struct Http {
     address: SocketAddr,
     credentials: Option<(String, String)>,
+    source: Option<IpAddr>,
 }
 
 impl Http {
     pub fn new(address: SocketAddr) -> Self {
-        Self { address, credentials: None }
+        Self { address, credentials: None, source: None }
+    }
+
+    /// Connects from another loopback address.
+    pub fn from(self, source: IpAddr) -> Self {
+        Self { source: Some(source), ..self }
     }
 
     pub fn login(self, user: &str, password: &str) -> Self {
@@ -83,7 +89,7 @@ impl Http {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        let client = reqwest::Client::builder().no_proxy().local_address(self.source).build().unwrap();
         let request = client.request(method, format!("http://{}{path}", self.address));
         match &self.credentials {
             Some((user, password)) => request.basic_auth(user, Some(password)),

@@ -35,6 +35,7 @@ impl Broker {
         memory_limit_bytes: u64,
         sync_seconds: prometheus::Histogram,
     ) -> anyhow::Result<Self> {
+        let alarms = Alarms::start(node.clone(), memory_limit_bytes, options.disk_free_limit)?;
         Ok(Self {
             node: node.clone(),
             name,
@@ -43,7 +44,8 @@ impl Broker {
             traffic: amqp::Traffic::default(),
             limits: options.limits.clone(),
             management: http::State::default(),
-            alarms: Alarms::start(node.clone(), memory_limit_bytes, options.disk_free_limit)?,
+            room: amqp::Room::new(memory_limit_bytes, options.data_dir.clone(), alarms.clone()),
+            alarms,
             shovels: Default::default(),
             listeners: Vec::new(),
             sync_seconds,

@@ -44,7 +44,8 @@ pub async fn publish(broker: &Broker, publication: Publication<'_>) -> Result<bo
 }
 
 async fn obey_quotas(broker: &Broker, publication: &Publication<'_>) -> Result {
-    let (mut view, mut throttle, now) = (Viewpoint::default(), Throttle::default(), Instant::now());
+    let (mut view, mut throttle, now) =
+        (Viewpoint::default(), Throttle::default(), tokio::time::Instant::now().into_std());
     view.refresh(&broker.node);
     throttle.follow(broker, &view, publication.vhost, publication.user);
     let refusal = |text| Err(Exception::new(ReplyCode::ResourceError, text));

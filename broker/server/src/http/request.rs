@@ -81,7 +81,8 @@ impl Request {
     /// No body reads as an empty object.
     pub fn body<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         let bytes: &[u8] = if self.body.is_empty() { b"{}" } else { &self.body };
-        serde_json::from_slice(bytes).map_err(|error| Problem::bad_request(format!("invalid body: {error}")))
+        serde_json::from_slice(bytes)
+            .map_err(|error| Problem::bad_request(format!("invalid body: {}", unquoted(&error))))
     }
 
     pub fn is(&self, role: Role) -> bool {
@@ -139,4 +140,15 @@ impl Request {
             .into_iter()
             .try_for_each(|result| result.map(drop))?)
     }
+}
+
+/// The parser quotes a value of the wrong type, which may be a password in the wrong place.
+fn unquoted(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    let parts = text.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected "));
+    let Some((found, expected)) = parts else { return text };
+    format!(
+        "invalid type: {}, expected {expected}",
+        found.split(['"', '`']).next().unwrap_or_default().trim_end()
+    )
 }

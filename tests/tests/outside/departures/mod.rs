@@ -12,4 +12,5 @@ mod policies;
 mod quotas;
 mod races;
 mod streams;
+mod throttling;
 mod tls;

@@ -74,7 +74,7 @@ fn a_user_reaches_only_its_vhosts_and_survives_a_kill() {
 }
 
 #[test]
-fn permissions_are_checked_on_every_path() {
+fn a_permission_holds_for_the_names_that_match_its_pattern() {
     let broker = Broker::start();
     broker.api().add_user("app", ["^own"; 3]);
     let app = broker.endpoint(CLASSIC).client_as("app", "secret", "%2F").unwrap();

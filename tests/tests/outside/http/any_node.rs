@@ -89,3 +89,27 @@ fn a_lost_node_shows_everywhere_and_its_queue_does_not_read_as_empty() {
     let (status, check) = api.get("/api/health/checks/node-is-quorum-critical");
     assert_eq!((status, &check["queues"][0]["name"]), (503, &json!(quorum)));
 }
+
+#[test]
+fn the_overview_counts_the_queues_that_it_cannot_see_and_lists_tell_who_is_active() {
+    let mut cluster = Cluster::start(3);
+    let (api, first, second) = (cluster.nodes[0].api(), cluster.nodes[0].client(), cluster.nodes[1].client());
+    let queue = first.queue(json!({"x-single-active-consumer": true}));
+    let (active, _waiting) = (first.consume(&queue), second.consume(&queue));
+    let listed = || api.get("/api/consumers?columns=active,activity_status&sort=activity_status").1;
+    let [single, waiting] = [("single_active", true), ("waiting", false)]
+        .map(|(status, active)| json!({"active": active, "activity_status": status}));
+    eventually_eq(listed, json!([single, waiting]));
+    first.cancel(&active);
+    eventually_eq(listed, json!([single]));
+
+    let lost = cluster.nodes[2].client();
+    lost.send(&lost.queue(json!({})), &["a"]);
+    let totals = || {
+        let totals = &api.get("/api/overview").1["queue_totals"];
+        json!([totals["messages"], totals["uncounted_queues"]])
+    };
+    eventually_eq(totals, json!([1, 0]));
+    cluster.nodes[2].kill();
+    eventually_eq(totals, json!([0, 1]));
+}

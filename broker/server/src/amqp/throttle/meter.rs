@@ -52,7 +52,7 @@ impl Meters {
 
     /// Another node's publishers have spent these amounts.
     pub fn hear(&self, spent: Vec<((Limit, Name), u64)>) {
-        let (all, now) = (self.0.lock(), Instant::now());
+        let (all, now) = (self.0.lock(), tokio::time::Instant::now().into_std());
         for (key, amount) in spent {
             all.get(&key).inspect(|meter| meter.charge(amount, now));
         }

@@ -1,0 +1,113 @@
+use leveret_amqp::method::*;
+use leveret_tests::*;
+
+use super::trial::*;
+
+/// Takes and acks this many deliveries, each with such a body.
+fn take(wire: &mut Wire, count: usize, body_bytes: usize) {
+    let expected = body(body_bytes);
+    for _ in 0..count {
+        let message = wire.expect(BasicDeliver::ID);
+        assert!(message.body == expected && !message.delivery().redelivered);
+        wire.channel = message.channel;
+        wire.send(BasicAck { delivery_tag: message.delivery().delivery_tag, multiple: false });
+    }
+}
+
+fn consume_without_waiting(wire: &mut Wire, queue: &str) {
+    wire.send(BasicConsume { queue: queue.as_bytes(), no_wait: true, ..Default::default() });
+}
+
+/// Each consumer may hold `prefetch` messages. One more reads, from a backlog of its own.
+fn check_consumers_that_do_not_read(consumers: usize, prefetch: u16, body_bytes: usize) {
+    under_a_cap(|trial| {
+        let messages = consumers * usize::from(prefetch);
+        trial.fill("unread", messages, body_bytes);
+        trial.fill("read", 100, 100_000);
+        let mut wires: Vec<_> = (0..consumers).map(|_| trial.wire()).collect();
+        for wire in &mut wires {
+            wire.call(BasicQos { prefetch_count: prefetch, ..Default::default() }, BasicQosOk::ID);
+        }
+        wires.iter_mut().for_each(|wire| consume_without_waiting(wire, "unread"));
+        let mut reader = trial.wire();
+        eventually_eq(|| declare(&mut reader, "unread"), 0);
+        reader.consume("read");
+        take(&mut reader, 100, 100_000);
+        trial.assert_served();
+        wires.iter_mut().for_each(|wire| take(wire, prefetch.into(), body_bytes));
+    });
+}
+
+#[test]
+fn consumers_that_do_not_read_keep_no_other_from_its_backlog() {
+    check_consumers_that_do_not_read(size(150, 1000), 32, 60_000);
+}
+
+#[test]
+fn consumers_that_do_not_read_the_largest_messages_get_them_whole_later() {
+    check_consumers_that_do_not_read(size(8, 40), 2, LARGEST);
+}
+
+#[test]
+fn many_consumers_on_one_socket_that_is_not_read_give_their_messages_back() {
+    under_a_cap(|trial| {
+        let (consumers, mut reader) = (size(150, 1000), trial.wire());
+        trial.fill("unread", consumers * 32, 60_000);
+        let mut wire = trial.wire();
+        (0..consumers).for_each(|_| consume_without_waiting(&mut wire, "unread"));
+        eventually_eq(|| declare(&mut reader, "unread"), 0);
+        eventually("parcels in the spool", || {
+            (trial.metric("leveret_spooled_bytes") > 64 * MIB).then_some(())
+        });
+        trial.assert_served();
+        drop(wire);
+        eventually_eq(|| declare(&mut reader, "unread"), consumers * 32);
+    });
+}
+
+#[test]
+fn gets_of_large_messages_on_many_channels_take_turns() {
+    under_a_cap(|trial| {
+        let (channels, body_bytes) = (size(32, 200), 8 * MIB);
+        trial.fill("large", channels, body_bytes);
+        let mut wires = [trial.wire(), trial.wire()];
+        for wire in &mut wires {
+            (2..=channels as u16 / 2).for_each(|channel| wire.open_channel(channel));
+            for channel in 1..=channels as u16 / 2 {
+                wire.channel = channel;
+                wire.send(BasicGet { queue: b"large", no_ack: false });
+            }
+        }
+        trial.assert_served();
+        let expected = body(body_bytes);
+        for wire in &mut wires {
+            (0..channels / 2).for_each(|_| assert!(wire.expect(BasicGetOk::ID).body == expected));
+        }
+    });
+}
+
+#[test]
+fn a_consumer_with_no_prefetch_that_never_acks_takes_a_huge_queue() {
+    under_a_cap(|trial| {
+        let (messages, body_bytes) = (size(60_000, 10_000_000), size(4096, 100));
+        trial.fill("huge", messages, body_bytes);
+        let mut wire = trial.wire();
+        wire.consume("huge");
+        (0..messages).for_each(|_| drop(wire.expect(BasicDeliver::ID)));
+        trial.assert_served();
+        wire.call(ChannelClose::default(), ChannelCloseOk::ID);
+        wire.open_channel(1);
+        assert_eq!(declare(&mut wire, "huge"), messages);
+    });
+}
+
+#[test]
+fn many_queues_are_drained_at_once() {
+    under_a_cap(|trial| {
+        let (queues, mut wire) = (size(100, 1000), trial.wire());
+        (0..queues).for_each(|number| trial.fill(&number.to_string(), 100, size(10_000, 16_000)));
+        wire.call(BasicQos { prefetch_count: 100, ..Default::default() }, BasicQosOk::ID);
+        (0..queues).for_each(|number| consume_without_waiting(&mut wire, &number.to_string()));
+        take(&mut wire, queues * 100, size(10_000, 16_000));
+    });
+}
