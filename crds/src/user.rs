@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::reference::{addressable_name, default_vhost, immutable_optional};
-use crate::{ClusterRef, Progress};
+use crate::{ClusterRef, Progress, Size};
 
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "leveret.dev", version = "v1", kind = "User", namespaced, status = "Progress")]
@@ -42,6 +42,36 @@ pub struct UserSpec {
     /// Any text. Each change of it brings a new generated password.
     #[schemars(length(max = 255))]
     pub rotation: Option<String>,
+    /// Quotas, over all vhosts. Only the Cluster's own namespace may set them.
+    pub limits: Option<UserLimits>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UserLimits {
+    /// The most connections. Without it, any number.
+    #[schemars(range(min = 0))]
+    pub max_connections: Option<i64>,
+    /// The most channels, over all of its connections. Without it, any number.
+    #[schemars(range(min = 0))]
+    pub max_channels: Option<i64>,
+    /// Its publishers together are slowed to this many messages.
+    #[schemars(range(min = 1))]
+    pub max_messages_per_second: Option<i64>,
+    /// The same for bodies and properties.
+    pub max_bytes_per_second: Option<Size>,
+}
+
+impl UserLimits {
+    /// Under the broker's names for them.
+    pub fn named(&self) -> [(&'static str, Option<u64>); 4] {
+        [
+            ("max-connections", self.max_connections.map(i64::unsigned_abs)),
+            ("max-channels", self.max_channels.map(i64::unsigned_abs)),
+            ("max-messages-per-second", self.max_messages_per_second.map(i64::unsigned_abs)),
+            ("max-bytes-per-second", self.max_bytes_per_second.as_ref().map(Size::bytes)),
+        ]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -36,15 +36,17 @@ impl Broker {
         sync_seconds: prometheus::Histogram,
     ) -> anyhow::Result<Self> {
         let alarms = Alarms::start(node.clone(), memory_limit_bytes, options.disk_free_limit)?;
+        let room = amqp::Room::new(memory_limit_bytes, options.data_dir.clone(), alarms.clone());
+        let max_connections = options.limits.max_connections.min(room.most_connections);
         Ok(Self {
             node: node.clone(),
             name,
             access: access::Access::new(options.admin_credentials_dir.clone()),
             connections: amqp::Connections::default(),
             traffic: amqp::Traffic::default(),
-            limits: options.limits.clone(),
+            limits: amqp::Limits { max_connections, ..options.limits.clone() },
             management: http::State::default(),
-            room: amqp::Room::new(memory_limit_bytes, options.data_dir.clone(), alarms.clone()),
+            room,
             alarms,
             shovels: Default::default(),
             listeners: Vec::new(),

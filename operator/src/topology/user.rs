@@ -84,6 +84,7 @@ impl Object for User {
     fn build(&self) -> Step<String> {
         let crosses_vhosts = self.spec.tags.iter().any(|tag| tag.crosses_vhosts());
         tenancy::reserve(self, crosses_vhosts, "give the tags administrator and monitoring")?;
+        tenancy::reserve(self, self.spec.limits.is_some(), "set a user's limits")?;
         Ok(full_name(self))
     }
 
@@ -112,6 +113,11 @@ impl Object for User {
         broker
             .call(Method::PUT, &["users", user], &[], Some(body.to_string().into_bytes()), CALL_TIMEOUT)
             .await?;
+        if !self.is_tenant() {
+            for (limit, value) in self.spec.limits.clone().unwrap_or_default().named() {
+                broker.set_user_limit(user, limit, value).await?;
+            }
+        }
         for granted in &self.spec.permissions {
             let [configure, write, read] =
                 [&granted.configure, &granted.write, &granted.read].map(String::clone);

@@ -68,16 +68,14 @@ impl Object for Vhost {
             default_queue_type: spec.default_queue_type.map(|kind| kind.as_str().to_owned()),
             tags: Vec::new(),
         };
-        Ok((vhost, spec.limits.unwrap_or_default()))
+        Ok((vhost, spec.limits.clone().unwrap_or_default()))
     }
 
     async fn put(&mut self, (vhost, limits): Self::Request, broker: &Client, _: &Context) -> Step<Verdict> {
         broker.put_vhost_with(self.broker_name(), &vhost).await?;
         if !self.is_tenant() {
-            for (limit, value) in
-                [("max-connections", limits.max_connections), ("max-queues", limits.max_queues)]
-            {
-                broker.set_vhost_limit(self.broker_name(), limit, value.map(i64::unsigned_abs)).await?;
+            for (limit, value) in limits.named() {
+                broker.set_vhost_limit(self.broker_name(), limit, value).await?;
             }
         }
         Ok(self.applied())

@@ -14,7 +14,7 @@ async fn a_user_gets_a_ready_uri_and_follows_rotation_edits_and_drift() {
     let namespace = Namespace::with_cluster("users").await;
     let user = |more: &str| format!("permissions: [{{vhost: '{VHOST}', {EVERYTHING}}}], {more}");
     let manifests = [
-        resource("User", "app", &user("")),
+        resource("User", "app", &user("limits: {maxMessagesPerSecond: 500, maxBytesPerSecond: 1Mi}")),
         resource(
             "Policy",
             "cap",
@@ -23,7 +23,7 @@ async fn a_user_gets_a_ready_uri_and_follows_rotation_edits_and_drift() {
             ),
         ),
         resource("Queue", "jobs", &format!("vhost: '{VHOST}'")),
-        resource("Vhost", "team", &format!("name: '{VHOST}', limits: {{maxQueues: 5}}")),
+        resource("Vhost", "team", &format!("name: '{VHOST}', limits: {{maxQueues: 5, maxQueuedBytes: 1Gi}}")),
     ];
     namespace.apply(&manifests.concat()).await;
     namespace.all_ready().await;
@@ -31,9 +31,14 @@ async fn a_user_gets_a_ready_uri_and_follows_rotation_edits_and_drift() {
     let first = namespace.secret("app-user", "uri").await;
     let app = login(&first).await.unwrap();
     assert!(app.publish("", "jobs", "0").await.unwrap() && !app.publish("", "jobs", "1").await.unwrap());
+    let broker = Broker::connect(&namespace).await;
+    let quotas = async || broker.get(&["users", "app"]).await.unwrap()["limits"].clone();
+    assert_eq!(quotas().await, json!({"max-messages-per-second": 500, "max-bytes-per-second": 1 << 20}));
+    let generated = namespace.secret("app-user", "password").await;
 
     namespace.put("User", "app", &user("rotation: second")).await;
     namespace.reaches("lvu/app", "Applied").await;
+    assert_eq!(quotas().await, json!({}));
     assert!(login(&first).await.is_err());
     login(&namespace.secret("app-user", "uri").await).await.unwrap();
 
@@ -44,7 +49,12 @@ async fn a_user_gets_a_ready_uri_and_follows_rotation_edits_and_drift() {
     let supplied = namespace.secret("app-user", "uri").await;
     assert!(supplied.starts_with("amqp://app:p%40ss%2F%C3%A9%20%25%3A@"), "{supplied}");
 
-    let broker = Broker::connect(&namespace).await;
+    let told = namespace.kubectl(&["get", "events,leveret", "--output", "json"]).await;
+    assert!(told.contains("PasswordNotFound"));
+    for secret in [&generated, &namespace.secret("shop-admin", "password").await, "p@ss", "p%40ss"] {
+        assert!(!told.contains(secret), "a password is in an Event or a status");
+    }
+
     broker.api.delete_user("app").await.unwrap();
     broker.api.delete_policy(VHOST, "cap").await.unwrap();
     broker.api.set_vhost_limit(VHOST, "max-queues", None).await.unwrap();
@@ -52,7 +62,7 @@ async fn a_user_gets_a_ready_uri_and_follows_rotation_edits_and_drift() {
     until("the policy to return", async || broker.get(&["policies", VHOST, "cap"]).await, Option::is_some)
         .await;
     let limit = async || broker.get(&["vhost-limits", VHOST]).await.unwrap()[0]["value"].clone();
-    until("the limit to return", limit, |limits| *limits == json!({"max-queues": 5})).await;
+    until("the limit to return", limit, |limits| *limits == json!({"max-queues": 5, "max-queued-bytes": 1 << 30})).await;
 
     // The salt "salt", and the password "exported".
     let hash = "hash=c2FsdI+NxjF53b4NgHweB0oHmfWMLSfWINxrvWN3+ZdaX0Ot";
@@ -114,6 +124,7 @@ async fn a_tenant_gets_its_vhosts_and_nothing_more() {
         ),
         ("User", "wide", "permissions: [{vhost: red}, {vhost: /}]", "does not grant vhost \"/\""),
         ("User", "boss", "tags: [administrator]", "give the tags"),
+        ("User", "fast", "limits: {maxMessagesPerSecond: 9000}", "set a user's limits"),
         ("User", "spy", "tags: [monitoring]", "give the tags"),
         ("User", "old", &user, "take over an existing user"),
     ];

@@ -41,9 +41,16 @@ impl Client {
         self.delete(&["vhosts", name], &[("if-unused", if_unused)]).await
     }
 
-    /// Sets `max-connections` or `max-queues`, or with none lifts the limit.
+    /// Sets a limit such as `max-queues`, or with none lifts it.
     pub async fn set_vhost_limit(&self, vhost: &str, limit: &str, value: Option<u64>) -> Result<(), Error> {
-        let path = ["vhost-limits", vhost, limit];
+        self.set_limit(["vhost-limits", vhost, limit], value).await
+    }
+
+    pub async fn set_user_limit(&self, user: &str, limit: &str, value: Option<u64>) -> Result<(), Error> {
+        self.set_limit(["user-limits", user, limit], value).await
+    }
+
+    async fn set_limit(&self, path: [&str; 3], value: Option<u64>) -> Result<(), Error> {
         match value {
             Some(value) => self.put(&path, &json!({"value": value})).await.map(drop),
             None => self.delete(&path, &[]).await,

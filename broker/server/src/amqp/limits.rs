@@ -21,7 +21,7 @@ pub struct Limits {
     #[arg(long, env = "LEVERET_MAX_CHANNELS", default_value_t = 2047, value_parser = value_parser!(u16).range(1..))]
     pub max_channels: u16,
 
-    /// The most connections to this node
+    /// The most connections to this node. It takes no more than one for each 32 KiB of its memory limit
     #[arg(long, env = "LEVERET_MAX_CONNECTIONS", default_value_t = 65_536)]
     pub max_connections: usize,
 

@@ -13,9 +13,10 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use futures::FutureExt;
 use leveret_api::RefusalKind;
 use leveret_catalog::User;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::listener::PATIENCE;
 use super::{Answer, Problem, Request, routes};
@@ -25,9 +26,6 @@ use crate::broker::Broker;
 /// Filters and columns are applied to every row of a list.
 const MAX_QUERY_BYTES: usize = 2048;
 const SMALL_BODY_BYTES: u64 = 64 << 10;
-
-/// A large body is in memory whole, and several times over while it is decoded.
-static LARGE_REQUESTS: Semaphore = Semaphore::const_new(2);
 
 pub async fn handle(State(broker): State<Arc<Broker>>, request: axum::extract::Request) -> Response {
     let is_anonymous = !request.headers().contains_key(AUTHORIZATION);
@@ -70,17 +68,16 @@ async fn admit(broker: Arc<Broker>, request: axum::extract::Request) -> Answer {
         body.size_hint().upper().is_some_and(|bytes| bytes <= SMALL_BODY_BYTES || bytes > max_bytes as u64);
     let turn = match is_small {
         true => None,
-        false => Some(await_turn().await?),
+        false => Some(await_turn(&request.broker).await?),
     };
     request.body = read_body(body, &request.headers, max_bytes).await?;
     // In a task of its own, a change of several steps is finished even if the caller hangs up.
-    let handled = tokio::spawn((route.handler)(request)).await;
-    drop(turn);
+    let handled = tokio::spawn((route.handler)(request).inspect(move |_| drop(turn))).await;
     handled.map_err(|error| Problem::new(RefusalKind::Internal, error.to_string()))?
 }
 
-async fn await_turn() -> Result<SemaphorePermit<'static>, Problem> {
-    let turn = tokio::time::timeout(PATIENCE, LARGE_REQUESTS.acquire()).await.ok().and_then(Result::ok);
+async fn await_turn(broker: &Broker) -> Result<OwnedSemaphorePermit, Problem> {
+    let turn = tokio::time::timeout(PATIENCE, broker.room.large_requests.clone().acquire_owned()).await.ok().and_then(Result::ok);
     turn.ok_or_else(|| Problem::unavailable("too many large requests are under way"))
 }
 

@@ -55,6 +55,18 @@ fn many_of_the_largest_messages_at_once_are_all_confirmed() {
 }
 
 #[test]
+fn the_largest_messages_over_http_take_turns() {
+    under_a_cap(|trial| {
+        let (publishers, api) = (size(3, 12), trial.broker.api());
+        declare(&mut trial.wire(), "large");
+        let request = format!(r#"{{"routing_key": "large", "payload": "{}"}}"#, "x".repeat(LARGEST));
+        let publish = |_| api.send("POST", "/api/exchanges/%2F/amq.default/publish", &[], &request).status().as_u16();
+        assert_eq!(together(publishers, publish), vec![200; publishers]);
+        eventually_eq(|| declare(&mut trial.wire(), "large"), publishers);
+    });
+}
+
+#[test]
 fn half_sent_messages_on_every_channel_wait_on_disk_and_can_be_finished() {
     const BODY_BYTES: usize = 100_000;
     under_a_cap(|trial| {

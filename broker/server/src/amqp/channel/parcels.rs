@@ -113,12 +113,8 @@ fn write(spooled: &mut Spooled, mut parcel: Parcel) -> io::Result<()> {
 }
 
 fn read(spooled: &mut Spooled) -> io::Result<Parcel> {
-    let mut pop = |count: usize| {
-        let mut bytes = vec![0; count];
-        spooled.pop(&mut bytes).map(|()| bytes)
-    };
-    let head_bytes = pop(1)?[0];
+    let head_bytes = spooled.pop(1)?[0];
     let (parcel, batch_bytes): (Parcel, usize) =
-        postcard::from_bytes(&pop(head_bytes.into())?).map_err(io::Error::other)?;
-    Ok(Parcel { batch: Batch::from_bytes(pop(batch_bytes)?.into()), ..parcel })
+        postcard::from_bytes(&spooled.pop(head_bytes.into())?).map_err(io::Error::other)?;
+    Ok(Parcel { batch: Batch::from_bytes(spooled.pop(batch_bytes)?.into()), ..parcel })
 }

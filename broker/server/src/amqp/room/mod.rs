@@ -9,7 +9,7 @@ mod spool;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::{Mutex, Notify, Semaphore};
 
 pub use self::pool::{Pool, Share};
 pub use self::spool::{Spool, Spooled};
@@ -19,6 +19,7 @@ use crate::alarms::Alarms;
 const LEAST_MEMORY_BYTES: usize = 64 << 20;
 /// What is set aside for each connection that the node accepts.
 const CONNECTION_BYTES: usize = 32 << 10;
+const LARGE_REQUEST_BYTES: usize = 256 << 20;
 
 pub struct Room {
     /// Sockets that have not logged in.
@@ -38,7 +39,9 @@ pub struct Room {
     /// The line of connections that wait for the disk. Only the first looks whether it has caught up.
     pub(super) disk_line: Mutex<()>,
     pub(super) spool: Arc<Spool>,
-    pub(super) most_connections: usize,
+    pub most_connections: usize,
+    /// The turns of HTTP requests with a large body, which is in memory several times while it is decoded.
+    pub large_requests: Arc<Semaphore>,
 }
 
 impl Room {
@@ -56,6 +59,7 @@ impl Room {
             disk_line: Mutex::new(()),
             spool: Spool::new(spool_folder, move || alarms.disk_free_bytes()),
             most_connections: memory / CONNECTION_BYTES,
+            large_requests: Arc::new(Semaphore::new((memory / LARGE_REQUEST_BYTES).max(1))),
         }
     }
 

@@ -30,8 +30,11 @@ struct Blocks {
 pub struct Spooled {
     spool: Arc<Spool>,
     blocks: VecDeque<(Arc<File>, u32)>,
-    /// Where the bytes begin in the first block.
+    /// The length and the checksum of each write. None spans two blocks.
+    pieces: VecDeque<(u32, u32)>,
+    /// Where the first piece begins in the first block, and how much of it has been taken.
     start: usize,
+    taken: usize,
     len: usize,
 }
 
@@ -41,7 +44,7 @@ impl Spool {
     }
 
     pub fn begin(self: &Arc<Self>) -> Spooled {
-        Spooled { spool: self.clone(), blocks: VecDeque::new(), start: 0, len: 0 }
+        Spooled { spool: self.clone(), blocks: VecDeque::new(), pieces: VecDeque::new(), start: 0, taken: 0, len: 0 }
     }
 
     pub fn used_bytes(&self) -> u64 {
@@ -93,47 +96,51 @@ impl Spooled {
 
     pub fn push(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
-            let end = self.start + self.len;
+            let end = self.start + self.taken + self.len;
             if end == self.blocks.len() * BLOCK_BYTES {
                 self.blocks.push_back(self.spool.take_block()?);
             }
             let ((file, block), within) = (&self.blocks[end / BLOCK_BYTES], end % BLOCK_BYTES);
             let (piece, rest) = bytes.split_at(bytes.len().min(BLOCK_BYTES - within));
             file.write_all_at(piece, offset(*block) + within as u64)?;
+            self.pieces.push_back((piece.len() as u32, crc32fast::hash(piece)));
             (bytes, self.len) = (rest, self.len + piece.len());
         }
         Ok(())
     }
 
-    /// Fills `into` from the front, and leaves the bytes in place.
-    pub fn peek(&self, mut into: &mut [u8]) -> io::Result<()> {
-        assert!(into.len() <= self.len);
-        let mut at = self.start;
-        while !into.is_empty() {
-            let ((file, block), within) = (&self.blocks[at / BLOCK_BYTES], at % BLOCK_BYTES);
-            let (piece, rest) = into.split_at_mut(into.len().min(BLOCK_BYTES - within));
-            file.read_exact_at(piece, offset(*block) + within as u64)?;
-            (at, into) = (at + piece.len(), rest);
-        }
-        Ok(())
-    }
-
-    /// Some of the first bytes, and at least one if there are any.
+    /// Some of the first bytes, which stay in place. There must be one.
     pub fn front(&self) -> io::Result<Vec<u8>> {
-        let mut piece = vec![0; self.len.min(BLOCK_BYTES - self.start)];
-        self.peek(&mut piece).map(|()| piece)
+        let ((file, block), (bytes, checksum)) = (&self.blocks[0], self.pieces[0]);
+        let mut piece = vec![0; bytes as usize];
+        file.read_exact_at(&mut piece, offset(*block) + self.start as u64)?;
+        if crc32fast::hash(&piece) != checksum {
+            return Err(io::Error::new(io::ErrorKind::InvalidData, "the disk has damaged what waited on it"));
+        }
+        piece.drain(..self.taken);
+        Ok(piece)
     }
 
+    /// Takes this many of the bytes that [`Self::front`] gives.
     pub fn advance(&mut self, count: usize) {
-        let at = self.start + count;
-        (self.start, self.len) = (at % BLOCK_BYTES, self.len - count);
-        if at >= BLOCK_BYTES {
-            self.spool.give_back(self.blocks.drain(..at / BLOCK_BYTES));
+        (self.taken, self.len) = (self.taken + count, self.len - count);
+        if self.pieces.pop_front_if(|(bytes, _)| *bytes as usize == self.taken).is_some() {
+            self.start = (self.start + std::mem::take(&mut self.taken)) % BLOCK_BYTES;
+            if self.start == 0 {
+                self.spool.give_back(self.blocks.drain(..1));
+            }
         }
     }
 
-    pub fn pop(&mut self, into: &mut [u8]) -> io::Result<()> {
-        self.peek(into).map(|()| self.advance(into.len()))
+    pub fn pop(&mut self, count: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(count);
+        while bytes.len() < count {
+            let mut piece = self.front()?;
+            piece.truncate(count - bytes.len());
+            self.advance(piece.len());
+            bytes.extend_from_slice(&piece);
+        }
+        Ok(bytes)
     }
 }
 
@@ -161,13 +168,20 @@ mod tests {
                 stream.push(bytes).unwrap();
                 model.extend_from_slice(bytes);
             } else {
-                let mut bytes = vec![0; size.min(stream.len())];
-                stream.pop(&mut bytes).unwrap();
+                let bytes = stream.pop(size.min(stream.len())).unwrap();
                 assert!(bytes == model.drain(..bytes.len()).as_slice(), "step {step}");
             }
         }
         drop(streams);
         assert!(spool.blocks.lock().file.is_none());
+    }
+
+    #[test]
+    fn what_the_disk_has_changed_is_not_given_out() {
+        let mut stream = Spool::new(std::env::temp_dir(), || u64::MAX).begin();
+        stream.push(b"body").unwrap();
+        stream.blocks[0].0.write_all_at(b"n", 2).unwrap();
+        assert_eq!(stream.front().unwrap_err().kind(), io::ErrorKind::InvalidData);
     }
 
     #[test]
