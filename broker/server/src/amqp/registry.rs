@@ -100,8 +100,7 @@ impl Connections {
     }
 
     pub(super) fn add(&self, Caller { broker, client, id }: &Caller, session: SharedSession) -> Result {
-        let (mut open, limit) =
-            (self.open.lock(), broker.limits.max_connections);
+        let (mut open, limit) = (self.open.lock(), broker.limits.max_connections);
         if open.len() >= limit {
             let text = format!("connection refused: node connection limit ({limit}) is reached");
             return Err(Exception::not_allowed(text));
