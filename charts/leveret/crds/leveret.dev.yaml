@@ -2639,12 +2639,34 @@ spec:
                 description: Quotas. Only the Cluster's own namespace may set them.
                 nullable: true
                 properties:
+                  maxBytesPerSecond:
+                    description: The same for bodies and properties.
+                    maxLength: 32
+                    nullable: true
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size in bytes, or in Ki, Mi, Gi, Ti, k, M, G or T, such as 512Mi
+                      rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]{0,17}|[0-9]{1,6}([.][0-9]{1,3})?(k|M|G|T|Ki|Mi|Gi|Ti))$') && !self.matches('^[0.]+[kKMGT]')"
                   maxConnections:
                     description: The most connections. Without it, any number.
                     format: int64
                     minimum: 0.0
                     nullable: true
                     type: integer
+                  maxMessagesPerSecond:
+                    description: Its publishers together are slowed to this many messages.
+                    format: int64
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  maxQueuedBytes:
+                    description: While its queues hold this much in ready messages, its publishers are blocked.
+                    maxLength: 32
+                    nullable: true
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size in bytes, or in Ki, Mi, Gi, Ti, k, M, G or T, such as 512Mi
+                      rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]{0,17}|[0-9]{1,6}([.][0-9]{1,3})?(k|M|G|T|Ki|Mi|Gi|Ti))$') && !self.matches('^[0.]+[kKMGT]')"
                   maxQueues:
                     description: The most queues. Without it, any number.
                     format: int64
@@ -2993,6 +3015,37 @@ spec:
                 x-kubernetes-validations:
                 - message: "clusterRef cannot change: make a new resource"
                   rule: self == oldSelf
+              limits:
+                description: Quotas, over all vhosts. Only the Cluster's own namespace may set them.
+                nullable: true
+                properties:
+                  maxBytesPerSecond:
+                    description: The same for bodies and properties.
+                    maxLength: 32
+                    nullable: true
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size in bytes, or in Ki, Mi, Gi, Ti, k, M, G or T, such as 512Mi
+                      rule: "type(self) == int ? self > 0 : self.matches('^([1-9][0-9]{0,17}|[0-9]{1,6}([.][0-9]{1,3})?(k|M|G|T|Ki|Mi|Gi|Ti))$') && !self.matches('^[0.]+[kKMGT]')"
+                  maxChannels:
+                    description: The most channels, over all of its connections. Without it, any number.
+                    format: int64
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  maxConnections:
+                    description: The most connections. Without it, any number.
+                    format: int64
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  maxMessagesPerSecond:
+                    description: Its publishers together are slowed to this many messages.
+                    format: int64
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                type: object
               name:
                 description: The name on the broker. Without it, `metadata.name`.
                 maxLength: 255
