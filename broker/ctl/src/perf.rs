@@ -24,7 +24,8 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, Credentials { username, password }: Credentials) -> Result<String> {
         let patience = Duration::from_secs(self.timeout_seconds.into());
-        let target = Target { addresses: self.address, vhost: self.vhost, username, password, patience };
+        let target =
+            Target { addresses: self.address, tls: None, vhost: self.vhost, username, password, patience };
         let run = || leveret_perf::run(&target, &self.load);
         let report = match self.load.messages {
             Some(_) => progress::spinning("Measuring", run),

@@ -1,8 +1,9 @@
 //! A blocking connection with one channel.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -13,6 +14,7 @@ use leveret_amqp::{
     FRAME_MIN_BYTES, FRAME_OVERHEAD_BYTES, FieldTable, FieldValue, Frame, FrameKind, LongString, Method,
     PROTOCOL_HEADER,
 };
+use rustls::{ClientConfig, ClientConnection, StreamOwned};
 
 pub(crate) const CHANNEL: u16 = 1;
 pub(crate) const WRITE_BYTES: usize = 64 << 10;
@@ -27,6 +29,7 @@ const REPLY_SUCCESS: u16 = 200;
 pub struct Target {
     /// The `host:port` of each node. Connections of each kind go to them in turn.
     pub addresses: Vec<String>,
+    pub tls: Option<Arc<ClientConfig>>,
     pub vhost: String,
     pub username: String,
     pub password: String,
@@ -46,8 +49,14 @@ impl Target {
     }
 }
 
+trait Stream: Read + Write + Send {}
+
+impl<S: Read + Write + Send> Stream for S {}
+
 pub(crate) struct Connection {
     pub socket: TcpStream,
+    /// The socket, or TLS over it.
+    stream: Box<dyn Stream>,
     pub frame_max: u32,
     input: Vec<u8>,
     unread: Range<usize>,
@@ -59,7 +68,11 @@ impl Connection {
         socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(target.patience))?;
         socket.set_write_timeout(Some(target.patience))?;
-        let mut connection = Self::new(socket);
+        let mut connection = Self::new(socket)?;
+        if let Some(config) = &target.tls {
+            let session = ClientConnection::new(config.clone(), connection.socket.peer_addr()?.ip().into())?;
+            connection.stream = Box::new(StreamOwned::new(session, connection.socket.try_clone()?));
+        }
         connection.write(&PROTOCOL_HEADER)?;
         connection.reply()?;
         connection.log_in(target)?;
@@ -69,8 +82,9 @@ impl Connection {
         Ok(connection)
     }
 
-    pub fn new(socket: TcpStream) -> Self {
-        Self { socket, frame_max: FRAME_MAX_BYTES, input: vec![0; INPUT_BYTES], unread: 0..0 }
+    pub fn new(socket: TcpStream) -> Result<Self> {
+        let stream = Box::new(socket.try_clone()?);
+        Ok(Self { socket, stream, frame_max: FRAME_MAX_BYTES, input: vec![0; INPUT_BYTES], unread: 0..0 })
     }
 
     fn log_in(&mut self, target: &Target) -> Result<()> {
@@ -99,8 +113,13 @@ impl Connection {
         )
     }
 
+    /// Writes up to [`WRITE_BYTES`] at a time.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        Ok(Writer(&self.socket).write_all(bytes)?)
+        let written = bytes.chunks(WRITE_BYTES).try_for_each(|chunk| self.stream.write_all(chunk));
+        written.and_then(|()| self.stream.flush()).map_err(|error| match error.kind() {
+            ErrorKind::WouldBlock => anyhow!("the broker stopped reading: is it short of disk?"),
+            _ => error.into(),
+        })
     }
 
     pub fn send<'a>(&mut self, channel: u16, method: impl Into<Method<'a>>) -> Result<()> {
@@ -143,7 +162,7 @@ impl Connection {
             self.unread = 0..self.unread.len();
         }
         loop {
-            match self.socket.read(&mut self.input[self.unread.end..]) {
+            match self.stream.read(&mut self.input[self.unread.end..]) {
                 Ok(0) => bail!("the broker dropped the connection"),
                 Ok(count) => self.unread.end += count,
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
@@ -177,22 +196,6 @@ impl Connection {
         }
         self.send(0, ConnectionClose { reply_code: REPLY_SUCCESS, ..Default::default() })?;
         self.reply().map(drop)
-    }
-}
-
-/// Writes up to [`WRITE_BYTES`] at a time.
-pub(crate) struct Writer<'a>(pub &'a TcpStream);
-
-impl Write for Writer<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(&bytes[..bytes.len().min(WRITE_BYTES)]).map_err(|error| match error.kind() {
-            ErrorKind::WouldBlock => io::Error::other("the broker stopped reading: is it short of disk?"),
-            _ => error,
-        })
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 

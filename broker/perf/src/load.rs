@@ -32,6 +32,17 @@ pub enum ExchangeType {
     Headers,
 }
 
+/// What a publisher waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Answer {
+    /// The broker's confirms
+    Confirm,
+    /// The commit of a transaction that holds a whole window
+    Commit,
+    /// The consumer's reply, by direct reply-to
+    Reply,
+}
+
 /// The traffic of one run.
 #[derive(Clone, Debug, Args)]
 pub struct Load {
@@ -44,8 +55,8 @@ pub struct Load {
     /// Publish this many messages a second in all, and measure their latency
     #[arg(long, value_parser = value_parser!(u32).range(1..))]
     pub rate: Option<u32>,
-    /// The size of a body, in bytes
-    #[arg(long, default_value_t = 1024, value_parser = value_parser!(u32).range(STAMP_BYTES as i64..=MAX_BODY_BYTES))]
+    /// The size of a body, in bytes. Under 16, messages are only counted
+    #[arg(long, default_value_t = 1024, value_parser = value_parser!(u32).range(0..=MAX_BODY_BYTES))]
     pub size: u32,
     /// Mark the messages as persistent
     #[arg(long)]
@@ -73,6 +84,9 @@ pub struct Load {
     /// A further argument of each queue, such as x-message-ttl=60000
     #[arg(long = "queue-argument", value_name = "NAME=VALUE", value_parser = argument)]
     pub queue_arguments: Vec<(String, FieldValue)>,
+    /// Each message reaches its queue as a dead letter, from one where it expires at once
+    #[arg(long, conflicts_with = "pattern")]
+    pub dead_letter: bool,
     /// The type of the exchange to publish to
     #[arg(long, value_enum, default_value = "default")]
     pub exchange: ExchangeType,
@@ -89,6 +103,12 @@ pub struct Load {
     /// Unconfirmed messages that a publisher may have; 0 turns confirms off
     #[arg(long, default_value_t = 1000)]
     pub confirm_window: u32,
+    /// What confirms a message
+    #[arg(long, value_enum, default_value = "confirm")]
+    pub answer: Answer,
+    /// Ask for each message with basic.get
+    #[arg(long)]
+    pub get: bool,
     /// Unacknowledged messages that a consumer may have from each queue; 0 is no limit
     #[arg(long, default_value_t = 1000)]
     pub prefetch: u16,
@@ -103,6 +123,7 @@ pub struct Load {
     #[arg(long, conflicts_with_all = [
         "messages", "rate", "size", "persistent", "priorities", "queues", "queue_type", "queue_arguments",
         "exchange", "bindings", "consumers", "confirm_window", "prefetch", "ack_every", "max_backlog_mib",
+        "dead_letter", "answer", "get",
     ])]
     pub churn: bool,
 }
@@ -112,12 +133,16 @@ impl Load {
         self.ack_every.unwrap_or(if self.prefetch == 0 { 100 } else { self.prefetch.min(100) })
     }
 
+    pub(crate) fn is_stamped(&self) -> bool {
+        self.size as usize >= STAMP_BYTES
+    }
+
     pub(crate) fn binding_count(&self) -> u32 {
         self.bindings.unwrap_or(self.queues)
     }
 
     /// How many queues get each message.
-    pub(crate) fn copies(&self) -> u64 {
+    pub fn copies(&self) -> u64 {
         if self.exchange == ExchangeType::Fanout { self.queues.into() } else { 1 }
     }
 
@@ -126,7 +151,7 @@ impl Load {
         usize::from(self.publishers) * usize::from(self.priorities)
     }
 
-    pub(crate) fn validate(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         ensure!(
             self.prefetch == 0 || self.ack_batch() <= self.prefetch,
             "--ack-every must not pass --prefetch, or the consumers would wait for ever"
@@ -135,6 +160,15 @@ impl Load {
             self.bindings.is_none() || !matches!(self.exchange, ExchangeType::Default | ExchangeType::Fanout),
             "--bindings needs --exchange direct, topic or headers"
         );
+        ensure!(
+            self.is_stamped() || self.pattern.is_none() && self.rate.is_none(),
+            "--pattern and --rate need a --size of at least {STAMP_BYTES}"
+        );
+        ensure!(
+            self.answer == Answer::Confirm || self.confirm_window > 0,
+            "--answer needs a --confirm-window"
+        );
+        ensure!(self.answer != Answer::Reply || self.copies() == 1, "a fan-out would give several replies");
         ensure!(self.binding_count() >= self.queues, "--bindings must be at least --queues");
         ensure!(
             self.queue_type != QueueType::Stream || u32::from(self.consumers) <= self.queues,

@@ -57,6 +57,10 @@ impl Progress {
         self.over.load(Relaxed)
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
     /// Ends the run if a thread failed. The first failure is the cause of the others, so it is kept.
     pub fn watch<T>(&self, result: Result<T>) -> Option<T> {
         let failed = |error| {

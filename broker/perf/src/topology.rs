@@ -8,7 +8,9 @@ use leveret_amqp::method::{
 use leveret_amqp::{FieldTable, Method, Properties, TableRef};
 
 use crate::connection::{CHANNEL, Connection, unexpected};
-use crate::{ExchangeType, Load, Pattern, QueueType, Target};
+use crate::{Answer, ExchangeType, Load, Pattern, QueueType, Target};
+
+pub(crate) const REPLY_QUEUE: &[u8] = b"amq.rabbitmq.reply-to";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Route {
@@ -53,6 +55,11 @@ impl Topology {
         format!("{}-{queue}", self.name)
     }
 
+    /// The queue to which that one's messages are routed.
+    fn entrance(&self, queue: u32) -> String {
+        self.queue_name(queue) + if self.load.dead_letter { "-before" } else { "" }
+    }
+
     fn exchange(&self) -> Option<&[u8]> {
         (self.load.exchange != ExchangeType::Default || self.load.pattern == Some(Pattern::Delay))
             .then_some(self.name.as_bytes())
@@ -63,9 +70,20 @@ impl Topology {
         let nodes = (0..target.addresses.len().max(1)).map(|node| target.connect(node));
         let mut nodes = nodes.collect::<Result<Vec<_>>>()?;
         for (queue, node) in (0..self.load.queues).zip((0..nodes.len()).cycle()) {
-            let (name, arguments) = (self.queue_name(queue), self.queue_arguments());
-            let queue = name.as_bytes();
-            nodes[node].call(QueueDeclare { queue, durable: true, arguments, ..Default::default() })?;
+            let mut declare = |name: &str, arguments| {
+                let queue = name.as_bytes();
+                nodes[node]
+                    .call(QueueDeclare { queue, durable: true, arguments, ..Default::default() })
+                    .map(drop)
+            };
+            let (name, mut arguments) = (self.queue_name(queue), self.queue_arguments());
+            declare(&name, arguments.clone())?;
+            if self.load.dead_letter {
+                arguments.insert("x-message-ttl", 0_i64);
+                arguments.insert("x-dead-letter-exchange", "");
+                arguments.insert("x-dead-letter-routing-key", name.as_str());
+                declare(&self.entrance(queue), arguments)?;
+            }
         }
         if let Some(exchange) = self.exchange() {
             self.bind(&mut nodes[0], exchange)?;
@@ -104,7 +122,7 @@ impl Topology {
             ..Default::default()
         })?;
         for binding in 0..self.load.binding_count() {
-            let queue = self.queue_name(binding % self.load.queues);
+            let queue = self.entrance(binding % self.load.queues);
             let key = self.key(binding, if binding % 2 == 0 { "*" } else { "#" });
             let mut arguments = self.headers(binding);
             if !arguments.is_empty() {
@@ -118,7 +136,7 @@ impl Topology {
 
     fn key(&self, binding: u32, last_word: &str) -> String {
         match self.load.exchange {
-            ExchangeType::Default => self.queue_name(binding),
+            ExchangeType::Default => self.entrance(binding),
             ExchangeType::Direct => format!("key{binding}"),
             ExchangeType::Topic => format!("region{}.shop{}.{last_word}", binding / 100, binding % 100),
             ExchangeType::Fanout | ExchangeType::Headers => String::new(),
@@ -150,6 +168,7 @@ impl Topology {
             delivery_mode: self.load.persistent.then_some(Properties::PERSISTENT),
             message_id: self.load.placeholder_if(Pattern::Deduplication),
             expiration: self.load.placeholder_if(Pattern::Expiry),
+            reply_to: (self.load.answer == Answer::Reply).then_some(REPLY_QUEUE),
             priority: (self.load.priorities > 1).then_some(route.priority),
             ..Default::default()
         };
@@ -174,7 +193,9 @@ impl Topology {
         if let Some(exchange) = self.exchange() {
             connection.call(ExchangeDelete { exchange, ..Default::default() })?;
         }
-        for name in (0..self.load.queues).map(|queue| self.queue_name(queue)) {
+        let entrances =
+            (0..self.load.queues).filter(|_| self.load.dead_letter).map(|queue| self.entrance(queue));
+        for name in entrances.chain((0..self.load.queues).map(|queue| self.queue_name(queue))) {
             connection.call(QueueDelete { queue: name.as_bytes(), ..Default::default() })?;
         }
         connection.close()

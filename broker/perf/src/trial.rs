@@ -1,9 +1,10 @@
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::consumer::{Consumer, Inbox};
+use crate::consumer::Consumer;
+use crate::inbox::Inbox;
 use crate::ledger::{Account, reconcile};
 use crate::progress::{POLL, Progress};
 use crate::publisher::{Publisher, Templates};
@@ -141,7 +142,7 @@ impl Trial {
             elapsed,
             completed,
             checked: Some(progress.consumed()),
-            is_ordered: load.lanes() > 0,
+            is_ordered: load.lanes() > 0 && load.is_stamped(),
             latency: None,
         }
     }
@@ -152,7 +153,12 @@ impl Trial {
             accounts.extend(inbox.accounts);
             histograms.extend(inbox.latency_nanos);
         }
-        reconcile(&self.topology.load, &published.0, &accounts)?;
+        let load = &self.topology.load;
+        if load.is_stamped() {
+            reconcile(load, &published.0, &accounts)?;
+        }
+        let (due, count) = (published.0.iter().sum::<u64>() * load.copies(), report.checked.unwrap_or(0));
+        ensure!(count == due, "duplicated: {count} messages arrived for {due}");
         let latency = histograms.into_iter().reduce(|all, one| all + one);
         Ok(Report { latency: latency.as_ref().map(Latency::of), ..report })
     }

@@ -12,7 +12,7 @@ use leveret_perf::Target;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::management::curl;
-use crate::{leveret, machine, rabbitmq};
+use crate::{certificate, leveret, machine, rabbitmq};
 
 /// Long enough for RabbitMQ to rebuild the index of a large backlog.
 const START_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -38,9 +38,20 @@ pub struct Site {
     pub name: String,
     pub data: PathBuf,
     pub amqp: SocketAddr,
+    /// With the folder that holds `tls.crt` and `tls.key`.
+    pub amqps: Option<(SocketAddr, PathBuf)>,
     pub http: SocketAddr,
     pub metrics: SocketAddr,
     pub cluster: SocketAddr,
+}
+
+/// What a row needs beyond the defaults.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
+    /// RabbitMQ too serves its HTTP API and its metrics.
+    pub plugins: bool,
+    /// The clients use TLS.
+    pub tls: bool,
 }
 
 /// How to run a broker.
@@ -89,7 +100,7 @@ impl Deployment {
         nodes: usize,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        Self::with_management(broker, data, nodes, false, work)
+        Self::with_extras(broker, data, nodes, Extras::default(), work)
     }
 
     /// With `plugins`, RabbitMQ too serves its HTTP API and its metrics.
@@ -100,10 +111,20 @@ impl Deployment {
         plugins: bool,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
+        Self::with_extras(broker, data, nodes, Extras { plugins, ..Extras::default() }, work)
+    }
+
+    pub fn with_extras<T>(
+        broker: &Broker,
+        data: &Path,
+        nodes: usize,
+        extras: Extras,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let folder = tempfile::tempdir_in(data.canonicalize()?)?;
         let output = folder.path().join("output");
         let run = || {
-            let mut deployment = Self::plan(broker, folder.path(), nodes, plugins, File::create(&output)?)?;
+            let mut deployment = Self::plan(broker, folder.path(), nodes, extras, File::create(&output)?)?;
             let companion = deployment.plan.companion.as_mut();
             let _companion = companion.map(|one| Process::spawn(one, &deployment.output)).transpose()?;
             // What an earlier deployment left unwritten must not slow this one's fsync.
@@ -119,7 +140,7 @@ impl Deployment {
         })
     }
 
-    fn plan(broker: &Broker, folder: &Path, nodes: usize, plugins: bool, output: File) -> Result<Self> {
+    fn plan(broker: &Broker, folder: &Path, nodes: usize, extras: Extras, output: File) -> Result<Self> {
         // All ports stay taken until all are chosen, so that no two are the same.
         let mut taken = Vec::new();
         let mut free = || -> Result<SocketAddr> {
@@ -129,14 +150,29 @@ impl Deployment {
         let mut sites = Vec::new();
         for name in (0..nodes).map(|index| format!("n{index}")) {
             let data = folder.join(&name);
-            sites.push(Site { name, data, amqp: free()?, http: free()?, metrics: free()?, cluster: free()? });
+            let amqps = if extras.tls { Some((free()?, folder.to_owned())) } else { None };
+            sites.push(Site {
+                name,
+                data,
+                amqp: free()?,
+                amqps,
+                http: free()?,
+                metrics: free()?,
+                cluster: free()?,
+            });
         }
         let plan = match broker {
             Broker::Leveret(program) => leveret::plan(program, folder, &sites)?,
-            Broker::RabbitMq(prefix) => rabbitmq::plan(prefix, folder, &sites, plugins, free()?.port())?,
+            Broker::RabbitMq(prefix) => {
+                rabbitmq::plan(prefix, folder, &sites, extras.plugins, free()?.port())?
+            }
         };
         let target = Target {
-            addresses: sites.iter().map(|site| site.amqp.to_string()).collect(),
+            addresses: sites
+                .iter()
+                .map(|site| site.amqps.as_ref().map_or(site.amqp, |it| it.0).to_string())
+                .collect(),
+            tls: extras.tls.then(|| certificate::issue(folder)).transpose()?,
             vhost: "/".into(),
             username: "guest".into(),
             password: "guest".into(),
@@ -210,6 +246,12 @@ impl Deployment {
 
     pub fn memory_bytes(&self) -> Result<u64> {
         self.processes.iter().map(|Process(child)| machine::anonymous_resident_bytes(child.id())).sum()
+    }
+
+    /// Has the kernel forget what it has cached of the brokers' data.
+    pub fn chill(&self) -> Result<()> {
+        rustix::fs::syncfs(&self.output)?;
+        self.sites.iter().try_for_each(|site| machine::uncache(&site.data))
     }
 
     pub fn disk_bytes(&self) -> Result<u64> {

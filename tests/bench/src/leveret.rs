@@ -18,6 +18,9 @@ pub fn plan(program: &Path, folder: &Path, sites: &[Site]) -> Result<Plan> {
         command.args(["--amqp-listen", &site.amqp.to_string()]);
         command.args(["--http-listen", &site.http.to_string()]);
         command.args(["--metrics-listen", &site.metrics.to_string()]);
+        if let Some((address, folder)) = &site.amqps {
+            command.args(["--amqps-listen", &address.to_string()]).arg("--tls-dir").arg(folder);
+        }
         if sites.len() > 1 {
             command.args(["--node-name", &site.name, "--cluster-listen", &site.cluster.to_string()]);
             command.args(["--peers", &peers]).arg("--cluster-secret-file").arg(&secret);

@@ -62,3 +62,12 @@ pub fn processor_time(pid: u32) -> Result<std::time::Duration> {
     let ticks: u64 = fields.skip(11).take(2).map(str::parse::<u64>).sum::<Result<_, _>>()?;
     Ok(std::time::Duration::from_millis(ticks * TICK_MILLIS))
 }
+
+pub fn uncache(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return fs::read_dir(path)?.try_for_each(|entry| uncache(&entry?.path()));
+    }
+    // A running broker may have removed the file since it was listed.
+    let Ok(file) = fs::File::open(path) else { return Ok(()) };
+    Ok(rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed)?)
+}

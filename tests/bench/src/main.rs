@@ -2,9 +2,11 @@
 //!
 //! `rows` lists what is measured, by the procedures in `throughput`, `footprint` and `management`. Each
 //! row gets a new `deployment` of each broker in turn, set up by `leveret` or `rabbitmq`, and yields
-//! `figure`s.
+//! `figure`s. The group `random` has a row for each `draw`.
 
+mod certificate;
 mod deployment;
+mod draw;
 mod failures;
 mod figure;
 mod footprint;
@@ -14,6 +16,7 @@ mod machine;
 mod management;
 mod patterns;
 mod rabbitmq;
+mod random;
 mod rows;
 mod throughput;
 
@@ -47,6 +50,12 @@ struct Options {
     /// The number of queues in the row many-queues
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
     queues: u32,
+    /// The first seed of the group random [default: any]
+    #[arg(long)]
+    seed: Option<u32>,
+    /// The number of loads in the group random
+    #[arg(long, default_value_t = 30)]
+    draws: u32,
     /// How long a broker rests before its settled memory or disk is read
     #[arg(long, default_value_t = 10)]
     settle_seconds: u16,
@@ -99,11 +108,12 @@ fn run(options: &Options) -> Result<()> {
     machine::prepare(&options.data)?;
     println!("{}", machine::describe()?);
     let (mut heading, mut failed) = ("", Vec::new());
-    for row in rows::select(&options.names) {
+    let first = u64::from(options.seed.unwrap_or_else(rand::random));
+    for row in &rows::select(&options.names, first..first + u64::from(options.draws)) {
         let [leveret, rabbitmq] = options.brokers(row).map(|broker| {
             let Some(broker) = broker else { return Vec::new() };
             measure(row, &broker, options).unwrap_or_else(|error| {
-                let failure = format!("{} on {broker}", row.name);
+                let failure = format!("{} on {broker}", row.title());
                 eprintln!("bench: {failure}: {error:#}");
                 failed.push(failure);
                 Vec::new()
@@ -113,7 +123,7 @@ fn run(options: &Options) -> Result<()> {
             heading = row.heading();
             println!("\n| {heading} | Leveret | RabbitMQ | Ratio | Target | |\n|---|--:|--:|--:|--:|---|");
         }
-        print!("{}", figure::table_rows(row.name, &leveret, &rabbitmq));
+        print!("{}", figure::table_rows(&row.title(), &leveret, &rabbitmq));
     }
     ensure!(failed.is_empty(), "these rows failed: {}", failed.join(", "));
     Ok(())
@@ -122,6 +132,7 @@ fn run(options: &Options) -> Result<()> {
 fn measure(row: &Row, broker: &Broker, options: &Options) -> Result<Vec<Figure>> {
     match row.procedure {
         Procedure::Rate { nodes, load, target } => throughput::rate(broker, options, nodes, load, target),
+        Procedure::Random { seed } => random::rate(broker, options, &draw::Draw::of(seed)),
         Procedure::Latency => throughput::latency(broker, options),
         Procedure::Pattern { name, spread } => patterns::cost(broker, options, name, spread),
         Procedure::ManyDelayed => patterns::many_delayed(broker, options),

@@ -67,6 +67,12 @@ fn configuration(site: &Site, sites: &[Site], plugins: bool) -> String {
             text += &format!("{plugin}.tcp.ip = {}\n{plugin}.tcp.port = {}\n", address.ip(), address.port());
         }
     }
+    if let Some((address, folder)) = &site.amqps {
+        let folder = folder.display();
+        text += &format!("listeners.ssl.1 = {address}\nssl_options.certfile = {folder}/tls.crt\n");
+        text += &format!("ssl_options.keyfile = {folder}/tls.key\nssl_options.verify = verify_none\n");
+        text += "ssl_options.fail_if_no_peer_cert = false\n";
+    }
     if sites.len() > 1 {
         text += "cluster_formation.peer_discovery_backend = classic_config\n";
         for (number, peer) in (1..).zip(sites) {

@@ -1,11 +1,15 @@
 //! What is measured. A load is written as the flags of `leveretctl perf` that repeat it.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use clap::Parser;
 use leveret_perf::Load;
 
+use crate::draw::Draw;
 use crate::figure::Goal;
 
+#[derive(Clone, Copy)]
 pub struct Row {
     pub name: &'static str,
     pub group: &'static str,
@@ -15,6 +19,7 @@ pub struct Row {
 #[derive(Clone, Copy)]
 pub enum Procedure {
     Rate { nodes: usize, load: &'static str, target: f64 },
+    Random { seed: u64 },
     Latency,
     Shovel,
     Sidecar,
@@ -89,10 +94,18 @@ static ROWS: &[Row] = &[
 ];
 
 impl Row {
+    pub fn title(&self) -> String {
+        match self.procedure {
+            Procedure::Random { seed } => format!("{seed}. {}", Draw::of(seed)),
+            _ => self.name.to_owned(),
+        }
+    }
+
     pub fn heading(&self) -> &'static str {
         match self.group {
             "footprint" => "Footprint",
             "failures" => "Three nodes",
+            "random" => "Seed and load: one run",
             _ => "Load: median of three runs (first run)",
         }
     }
@@ -104,13 +117,16 @@ impl Row {
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    ["loads", "cluster", "patterns", "links", "failures", "footprint"]
+    ["loads", "cluster", "patterns", "links", "failures", "footprint", "random"]
         .into_iter()
         .chain(ROWS.iter().map(|row| row.name))
 }
 
-pub fn select(names: &[String]) -> impl Iterator<Item = &'static Row> {
-    ROWS.iter().filter(|row| names.iter().any(|name| name == row.name || name == row.group))
+pub fn select(names: &[String], seeds: Range<u64>) -> Vec<Row> {
+    let drawn =
+        seeds.map(|seed| Row { name: "random", group: "random", procedure: Procedure::Random { seed } });
+    let is_named = |row: &Row| names.iter().any(|name| name == row.name || name == row.group);
+    ROWS.iter().copied().chain(drawn).filter(is_named).collect()
 }
 
 pub fn load(flags: &str) -> Result<Load> {

@@ -38,7 +38,7 @@ pub fn start(fault: Fault, connections: usize) -> Target {
         }
     });
     let (vhost, username, password) = ("/".into(), "guest".into(), "guest".into());
-    Target { addresses, vhost, username, password, patience: Duration::from_secs(60) }
+    Target { addresses, tls: None, vhost, username, password, patience: Duration::from_secs(60) }
 }
 
 struct Session {
@@ -62,7 +62,7 @@ impl Session {
     fn serve(mut self, mut socket: TcpStream) -> Result<()> {
         socket.set_nodelay(true)?;
         socket.read_exact(&mut [0; PROTOCOL_HEADER.len()])?;
-        let mut connection = Connection::new(socket.try_clone()?);
+        let mut connection = Connection::new(socket.try_clone()?)?;
         connection.send(0, ConnectionStart::default())?;
         loop {
             connection.await_input()?;
