@@ -26,6 +26,17 @@ fn in_a_pod_it_logs_in_as_the_administrator_with_no_flags() {
 }
 
 #[test]
+fn perf_checks_every_message_whichever_way_it_travels() {
+    let broker = Broker::start();
+    let address = broker.address("amqp").to_string();
+    for way in ["--size=0", "--answer=commit", "--answer=reply", "--get", "--dead-letter"] {
+        let arguments = ["perf", "--address", &address, "--messages=30", "--confirm-window=7", "--queues=2", way];
+        let report = run(&broker, &arguments);
+        assert!(report.contains("30 checked: none lost"), "{way}: {report}");
+    }
+}
+
+#[test]
 fn each_kind_of_object_is_listed_with_a_value_in_its_columns() {
     let broker = Broker::start();
     let client = broker.client();
