@@ -29,6 +29,13 @@ impl Default for Catalog {
 
 impl Catalog {
     /// Ids count up and are never reused: a lower one that is not in the catalog was deleted.
+    /// Returns the ids, which it will never give out.
+    pub fn skip_queue_ids(&mut self, count: u64) -> std::ops::Range<QueueId> {
+        let first = self.next_queue_id;
+        self.next_queue_id.0 += count;
+        first..self.next_queue_id
+    }
+
     pub fn next_queue_id(&self) -> QueueId {
         self.next_queue_id
     }

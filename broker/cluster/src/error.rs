@@ -35,6 +35,8 @@ pub enum Failure {
     Format(u32),
     #[error("this folder holds no cluster's catalog")]
     NoRegistry,
+    #[error("this node is its cluster's only member, so there is none to join")]
+    Alone,
     #[error("{object}: {cause}")]
     Within { object: String, cause: Box<Failure> },
 }

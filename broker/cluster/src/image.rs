@@ -45,6 +45,11 @@ pub fn save_lost(store: &mut Store) -> Position {
     save(store, &mut State::default(), Order::Raft(&Journal::lost(Seat::default())), None)
 }
 
+/// Only to look at: the store does not hear of it.
+pub fn order(bytes: &[u8]) -> Result<Order<Journal>> {
+    Ok(postcard::from_bytes::<Image<State, Journal, Machine>>(bytes)?.order)
+}
+
 pub fn load(store: &mut Store, bytes: &[u8]) -> Result<(State, Order<Journal>)> {
     let Image::<State, Journal, Machine> { mut state, order, pinned, half_copied } =
         postcard::from_bytes(bytes)?;

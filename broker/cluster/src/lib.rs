@@ -8,6 +8,7 @@
 
 mod consensus;
 mod error;
+mod estate;
 mod format;
 mod group;
 mod image;

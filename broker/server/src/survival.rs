@@ -14,7 +14,7 @@ pub fn survive(folder: &Path, is_meant: bool) -> Result<()> {
     let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(last_heard.0));
     println!("This node last heard from a majority at {time}. Later declarations and bindings are missing.");
     list("Nodes that are given up", &given_up_nodes);
-    list("Whole, since only this node held them", &whole);
+    list("Whole, since they confirmed nothing without this node", &whole);
     list("May lack the last confirmed messages, and may deliver acknowledged ones again", &perhaps_behind);
     list("Not here, and unavailable until deleted, or until a node that held them rejoins", &elsewhere);
     match is_meant {

@@ -1,6 +1,8 @@
 //! A replica's Raft log and votes, in formats of our own. An entry's messages are written once, for
 //! log and queue.
 
+mod worth;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 

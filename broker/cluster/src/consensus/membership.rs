@@ -52,7 +52,7 @@ impl Membership {
         self.seats().any(|other| other == seat)
     }
 
-    fn after(&self, Change { step, seat, revision }: Change) -> Self {
+    pub(super) fn after(&self, Change { step, seat, revision }: Change) -> Self {
         let without = |seats: &[Seat]| seats.iter().copied().filter(|other| *other != seat).collect();
         let mut next = Self { voters: without(&self.voters), learners: without(&self.learners), revision };
         match step {
@@ -75,14 +75,10 @@ impl Consensus {
             && !self.raft.raft.has_pending_conf()
     }
 
-    /// Whether the others would still be a majority if this replica were gone for good.
+    /// Whether those in reach are a majority without this replica.
     pub fn is_dispensable(&self, turn: &Turn) -> bool {
         let membership = &self.journal().membership;
-        let remains = |seat: Seat| {
-            seat != self.seat()
-                && !turn.charter.is_vacated(seat)
-                && turn.node.departure_of(seat.node()).is_none()
-        };
+        let remains = |seat| seat != self.seat() && turn.reaches_seat(seat);
         !membership.voters.contains(&self.seat()) || membership.has_quorum(remains)
     }
 

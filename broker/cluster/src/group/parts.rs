@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::footprint::Footprint;
 use super::front::Front;
 use super::replica::Replica;
+use super::seating::Wreck;
 use super::status::Gossip;
 use super::{Input, Packet, Seed, Turn};
 use crate::error::Result;
@@ -25,6 +26,7 @@ pub struct Parts {
     pub seed: Option<Seed>,
     pub front: Front,
     pub replica: Option<Box<Replica>>,
+    pub wreck: Option<Box<Wreck>>,
     gossip: Gossip,
     pub footprint: Footprint,
     rest_at: Option<Instant>,
@@ -49,7 +51,8 @@ impl Parts {
     ) -> Result<()> {
         let Err(failure) = step(self, turn) else { return Ok(()) };
         let Some(damaged) = self.replica.take() else { return Err(failure) };
-        self.replica = Some(Box::new(damaged.give_up(turn, failure)?));
+        self.wreck = Some(Box::new(damaged.give_up(turn, failure)?));
+        self.gossip.abdicate(turn);
         self.footprint.release(&turn.node.budget);
         self.advance(turn)
     }
@@ -57,6 +60,11 @@ impl Parts {
     pub fn follow_charter(&mut self, turn: &mut Turn) -> Result<()> {
         let (me, seed) = (turn.node.id, self.seed.take());
         let is_held = turn.group == REGISTRY || turn.charter.holders().any(|node| node == me);
+        if let Some(wreck) = self.wreck.take_if(|wreck| !is_held || turn.charter.is_vacated(wreck.seat)) {
+            wreck.store.log.destroy();
+        } else if self.wreck.is_some() {
+            return Ok(());
+        }
         let (is_starting, had_replica) = (seed.is_some(), self.replica.is_some());
         let store = || Store::new(turn.node.log.group(turn.group));
         self.replica = match (seed, self.replica.take(), is_held) {

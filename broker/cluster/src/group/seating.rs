@@ -11,7 +11,14 @@ use crate::image;
 use crate::machine::State;
 use crate::node::REGISTRY;
 use crate::registry::RegistryOp;
+use crate::seat::Seat;
 use crate::store::Store;
+
+/// What is left of a damaged replica. It stays on disk as it is until the node has another seat.
+pub struct Wreck {
+    pub store: Store,
+    pub seat: Seat,
+}
 
 impl Replica {
     /// A founder starts from `state`.
@@ -53,6 +60,8 @@ impl Replica {
         if turn.charter.founders == [turn.seat()] && journal.seat != turn.seat() {
             // The registry has given up the other replicas, so this one is all that is left.
             let journal = journal.go_alone(&mut store, &mut state, turn.seat())?;
+            // It may be behind, and number its dead letters as others were numbered before.
+            state.sessions.incarnation = turn.node.draw();
             return Ok(Self::start(turn, store, state, journal));
         }
         let order = Order::Raft(Box::new(Consensus::new(turn, journal, Position::default())));
@@ -64,10 +73,10 @@ impl Replica {
         Self::new(store, state, order, Position::default())
     }
 
-    /// One snapshot replaces all that it held, so no crash can leave it blank in its old seat.
+    /// It takes no part until it has another seat.
     fn lost(turn: &Turn, mut store: Store) -> Self {
         store.forget_all();
-        drop(turn.node.submit(RegistryOp::Reseat { queue: QueueId(turn.group.0), seat: turn.seat() }));
+        drop(turn.node.submit(reseat(turn, true)));
         Self::start(turn, store, State::default(), Journal::lost(turn.seat()))
     }
 
@@ -83,21 +92,32 @@ impl Replica {
         Self::create(turn, self.store, State::default())
     }
 
-    /// Gives up a damaged replica if the others can refill it.
-    pub fn give_up(mut self, turn: &mut Turn, failure: Failure) -> Result<Self> {
+    /// Stops a damaged replica, and asks for a seat in which it is refilled. If that is refused, the node fails.
+    pub fn give_up(mut self, turn: &mut Turn, failure: Failure) -> Result<Wreck> {
         let is_dispensable = matches!(&self.order, Order::Raft(consensus) if consensus.is_dispensable(turn));
         if !failure.is_damage() || turn.group == REGISTRY || !is_dispensable {
             return Err(failure);
         }
-        tracing::warn!("refilling this node's replica from its peers: {}", turn.charter.blame(failure));
         self.step_down(turn);
-        Ok(Self::lost(turn, self.store))
+        let (node, failure) = (turn.node.clone(), turn.charter.blame(failure));
+        let ruling = node.submit(reseat(turn, false));
+        turn.node.spawn(async move {
+            match ruling.await {
+                Ok(_) => tracing::warn!("refilling this node's replica from its peers: {failure}"),
+                Err(_) => node.fail(failure),
+            }
+        });
+        Ok(Wreck { store: self.store, seat: turn.seat() })
     }
 
     fn step_down(&mut self, turn: &mut Turn) {
         self.feeder.redirect_all(turn, None);
         turn.announce_start();
     }
+}
+
+fn reseat(turn: &Turn, is_lost: bool) -> RegistryOp {
+    RegistryOp::Reseat { queue: QueueId(turn.group.0), seat: turn.seat(), is_lost }
 }
 
 pub fn start_raft(turn: &Turn, store: &mut Store, state: &mut State, journal: Journal) -> Order {

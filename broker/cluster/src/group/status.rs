@@ -49,13 +49,18 @@ impl Gossip {
         }
     }
 
+    /// Takes back this node's word, if the handle shows it.
+    pub fn abdicate(&mut self, turn: &Turn) {
+        if self.source.is_some_and(|(leader, _)| leader == turn.node.id) {
+            self.forget(turn, turn.node.id);
+            turn.node.links.broadcast(&Message::Group(turn.group, Packet::Deposed));
+        }
+    }
+
     pub fn tell(&mut self, turn: &mut Turn, replica: &mut Replica) -> Result<()> {
         let me = turn.node.id;
         let Some((term, _)) = replica.duties else {
-            if self.source.is_some_and(|(leader, _)| leader == me) {
-                self.forget(turn, me);
-                turn.node.links.broadcast(&Message::Group(turn.group, Packet::Deposed));
-            }
+            self.abdicate(turn);
             return Ok(());
         };
         let is_known = self.source == Some((me, term));

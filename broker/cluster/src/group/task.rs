@@ -145,7 +145,7 @@ impl Group {
         match self.parts.replica {
             Some(replica) if is_deleted => drop(replica.store.log.destroy()),
             Some(replica) => replica.stop(),
-            None => {}
+            None => drop(self.parts.wreck.filter(|_| is_deleted).map(|wreck| wreck.store.log.destroy())),
         }
     }
 }

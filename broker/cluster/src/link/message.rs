@@ -8,6 +8,7 @@ use leveret_queue::NodeId;
 use serde::{Deserialize, Serialize};
 
 use crate::Service;
+use crate::estate::Estate;
 use crate::group::Packet;
 use crate::registry::{Applicant, ClusterId, Departure};
 
@@ -34,7 +35,7 @@ pub enum Message {
     Group(GroupId, Packet),
     Push(Push),
     Obeyed(Mark),
-    Join(Applicant),
+    Join(Applicant, Estate),
     /// The receiver is no longer a member.
     Departed(Departure),
     Stopping,

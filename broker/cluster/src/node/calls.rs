@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::Node;
+use super::{Node, REGISTRY};
 use crate::Error;
-use crate::group::Input;
+use crate::group::{Input, Packet};
 use crate::link::{Link, Message};
 
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -93,13 +93,17 @@ impl Node {
                 link.is_short_of_disk.store(is_short_of_disk, Relaxed);
                 self.tell_if_departed(from);
             }
+            Message::Group(REGISTRY, packet @ Packet::Raft(_)) => {
+                self.is_addressed.store(true, Relaxed);
+                self.tell_group(REGISTRY, Input::Packet(from, packet));
+            }
             Message::Group(group, packet) => self.tell_group(group, Input::Packet(from, packet)),
             Message::Push(push) => self.take_push(from, push),
             Message::Obeyed(mark) => {
                 *link.obeyed.lock() = mark;
                 self.changed.notify_waiters();
             }
-            Message::Join(applicant) => self.take_in(from, applicant),
+            Message::Join(applicant, estate) => self.take_in(from, applicant, estate),
             Message::Departed(departure) => self.depart(departure),
             Message::Stopping => link.is_stopping.store(true, Relaxed),
             Message::Call { .. } | Message::Return { .. } => self.take_call(from, message),

@@ -41,7 +41,7 @@ pub struct Directory {
     topology: Topology,
     handles: OrdMap<QueueId, QueueHandle>,
     /// What recovery found. It waits until the registry has caught up, and says what it is.
-    parked: BTreeMap<GroupId, Recovered>,
+    pub parked: BTreeMap<GroupId, Recovered>,
     pub is_started: bool,
     pub exclusive_commands: u64,
     /// Pushes that are ahead of this node's registry.
@@ -115,7 +115,9 @@ impl Node {
         let queues = directory.topology.queues().map(|queue| queue.id).collect();
         self.publish(directory, Vec::new(), queues);
         let next = directory.registry.catalog.next_queue_id();
-        for (_, deleted) in directory.parked.extract_if(..GroupId(next.0), |_, _| true) {
+        let forgotten = &directory.registry.forgotten;
+        let is_known = |group: &GroupId| !forgotten.iter().any(|ids| ids.contains(&QueueId(group.0)));
+        for (_, deleted) in directory.parked.extract_if(..GroupId(next.0), |group, _| is_known(group)) {
             deleted.group.destroy();
         }
         for group in directory.parked.keys() {

@@ -45,7 +45,7 @@ impl Card {
     /// and takes over the queues of which this folder has the only copy.
     pub fn reborn(mut self, dice: &mut impl Rng) -> Self {
         self.formerly.push(self.node);
-        Self { format: self.format, cluster: self.cluster, formerly: self.formerly, ..Self::new(dice) }
+        Self { node: Self::new(dice).node, departure: None, ..self }
     }
 
     pub fn save(&self, log: &mut GroupLog) -> Position {

@@ -10,8 +10,11 @@ use tokio::time::{Instant, sleep, timeout};
 use super::requests::in_time;
 use super::{Node, REGISTRY};
 use crate::Error;
+use crate::consensus::Journal;
 use crate::error::Failure;
+use crate::estate::Estate;
 use crate::group::{self, Charter, Seed};
+use crate::image::{self, Order};
 use crate::link::Message;
 use crate::machine::{Machine, State};
 use crate::registry::{Applicant, ClusterId, Departure, Profile, Registry, RegistryOp, Stage};
@@ -42,13 +45,21 @@ enum Entrance {
 
 impl Node {
     pub(super) async fn take_part(self) {
+        let estate = match self.estate() {
+            Ok(estate) => estate,
+            Err(failure) => return self.fail(failure),
+        };
         if self.cluster().is_some() {
+            // The replica from its former life is erased, so it must not be the last one.
+            let may_start = || estate.owners.is_empty() || self.is_addressed.load(Relaxed);
+            self.patiently("for a majority to take this node in anew", self.join(&estate, may_start)).await;
             let seed = self.directory.lock().seed(REGISTRY);
             group::spawn(&self, REGISTRY, self.registry.clone(), Charter::default(), seed);
         } else {
             self.enter().await;
         }
-        self.patiently("to be taken in: is a node of the same name still running?", self.join()).await;
+        let joining = self.join(&estate, || self.stage().is_some());
+        self.patiently("to be taken in: is a node of the same name still running?", joining).await;
         let started = self.submit(RegistryOp::Started(self.id, self.applicant()));
         if self.patiently("for a majority of the cluster's nodes", started).await.is_err() {
             return;
@@ -137,26 +148,39 @@ impl Node {
         may_found.then_some(Entrance::Found { size: listed.len().max(1) })
     }
 
-    async fn join(&self) {
-        while timeout(JOIN_INTERVAL, self.until(|| self.stage().is_some())).await.is_err() {
-            self.links.broadcast(&Message::Join(self.applicant()));
+    /// Empty unless the node has a new id, under which it has not been taken in yet.
+    fn estate(&self) -> Result<Estate, Failure> {
+        let owners = self.identity.lock().card.formerly.clone();
+        let parked = &self.directory.lock().parked;
+        let snapshot = parked.get(&REGISTRY).and_then(|found| found.snapshot.as_ref());
+        let is_member = |order: Order<Journal>| matches!(order, Order::Raft(it) if it.seat.node() == self.id && it.last > 0);
+        if owners.is_empty() || snapshot.map(|bytes| image::order(bytes)).transpose()?.is_some_and(is_member)
+        {
+            return Ok(Estate::default());
+        }
+        Estate::of(owners, parked.values())
+    }
+
+    async fn join(&self, estate: &Estate, is_done: impl Fn() -> bool) {
+        while timeout(JOIN_INTERVAL, self.until(&is_done)).await.is_err() {
+            self.links.broadcast(&Message::Join(self.applicant(), estate.clone()));
         }
     }
 
-    pub(super) fn take_in(&self, node: NodeId, applicant: Applicant) {
+    pub(super) fn take_in(&self, node: NodeId, applicant: Applicant, estate: Estate) {
         let registry = self.directory.lock().registry.clone();
         let is_name_free = registry
             .named(&applicant.profile.name)
             .is_none_or(|old| registry.members[&old].is_fenced && self.down_since(old).is_some());
         if is_name_free && self.leads_registry() {
-            drop(self.submit(RegistryOp::Join(node, applicant)));
+            drop(self.submit(RegistryOp::Join(node, applicant, estate)));
         }
     }
 
     fn applicant(&self) -> Applicant {
         let address = self.address_book.lock().address_of(self.id).unwrap_or(&self.profile.address).clone();
         let (profile, newest_format) = (Profile { address, ..self.profile.clone() }, crate::newest_format());
-        Applicant { profile, newest_format, formerly: self.identity.lock().card.formerly.clone() }
+        Applicant { profile, newest_format }
     }
 
     fn stage(&self) -> Option<Stage> {

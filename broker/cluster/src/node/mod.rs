@@ -92,6 +92,8 @@ pub struct Parts {
     disk: storage::DiskHealth,
     tasks: Mutex<JoinSet<()>>,
     failure: Mutex<Option<Failure>>,
+    /// A replica of the registry has written to this node, which is therefore a member.
+    is_addressed: AtomicBool,
     has_been_ready: AtomicBool,
     /// It hands its leaderships over, and then gives up its lease too.
     is_stopping: AtomicBool,
@@ -146,6 +148,7 @@ impl Node {
             disk: storage::DiskHealth::default(),
             tasks: Mutex::default(),
             failure: Mutex::default(),
+            is_addressed: AtomicBool::new(false),
             has_been_ready: AtomicBool::new(false),
             is_stopping: AtomicBool::new(false),
             is_leaving_off: AtomicBool::new(false),

@@ -32,8 +32,11 @@ impl Node {
             (voters >= 3 && 2 * left.count() <= voters).then_some("would lose its majority")
         };
         let view = self.view();
-        let mut held =
-            view.topology.queues().filter(|queue| queue.members.len() >= 3 && queue.members.contains(&node));
+        let registry = self.directory.lock().registry.clone();
+        let mut held = view.topology.queues().filter(|queue| {
+            let holders: Vec<_> = registry.charter_of(queue).holders().collect();
+            holders.len() >= 3 && holders.contains(&node)
+        });
         let of_queue =
             held.find_map(|queue| Some(format!("{} {}", queue.object(), objection(view.queue(queue.id)?)?)));
         of_queue.or_else(|| Some(format!("the catalog {}", objection(&self.registry)?))).map_or(Ok(()), Err)

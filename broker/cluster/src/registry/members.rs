@@ -5,6 +5,7 @@ use leveret_queue::NodeId;
 use serde::{Deserialize, Serialize};
 
 use super::Registry;
+use crate::estate::Estate;
 use crate::seat::Seat;
 
 /// What a node says of itself.
@@ -21,8 +22,6 @@ pub struct Profile {
 pub struct Applicant {
     pub profile: Profile,
     pub newest_format: u32,
-    /// The ids that its folder had before.
-    pub formerly: Vec<NodeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -70,8 +69,13 @@ impl Registry {
         self.members.iter().find(|(_, member)| member.profile.name == name).map(|(node, _)| *node)
     }
 
-    pub(super) fn join(&mut self, node: NodeId, applicant: &Applicant) -> Result<(), Refusal> {
-        let Applicant { profile, newest_format, formerly } = applicant.clone();
+    pub(super) fn join(
+        &mut self,
+        node: NodeId,
+        applicant: &Applicant,
+        estate: &Estate,
+    ) -> Result<(), Refusal> {
+        let Applicant { profile, newest_format } = applicant.clone();
         if self.members.contains_key(&node) || self.departed.contains_key(&node) {
             return Ok(());
         }
@@ -98,7 +102,7 @@ impl Registry {
                 led: 0,
             },
         );
-        self.bequeath(&formerly, node);
+        self.bequeath(estate, node);
         self.members_changed();
         Ok(())
     }
@@ -149,13 +153,14 @@ impl Registry {
     }
 
     /// Gives up every other member, and returns the survivor's new seat in the registry's group.
-    pub fn survive(&mut self, survivor: NodeId) -> Result<Seat, Refusal> {
+    pub fn survive(&mut self, survivor: NodeId, estate: &Estate) -> Result<Seat, Refusal> {
         self.member(survivor)?.stage = Stage::Active;
         for other in self.members.clone().keys().filter(|node| **node != survivor) {
             self.depart(*other, Departure::Replaced)?;
         }
         self.founding_size = 0;
-        self.bequeath(&[survivor], survivor);
+        self.forgotten.push(self.catalog.skip_queue_ids(u32::MAX.into()));
+        self.bequeath(estate, survivor);
         self.members_changed();
         Ok(self.seats.give(survivor, self.seats.of(survivor).number() + 1))
     }

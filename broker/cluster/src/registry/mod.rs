@@ -6,6 +6,7 @@ mod members;
 mod placement;
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use imbl::OrdMap;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use members::{Applicant, Departure, Profile, Stage, Standing};
 use placement::Placement;
 
+use crate::estate::Estate;
 use crate::group::Charter;
 use crate::seat::{Seat, Seats};
 
@@ -45,7 +47,7 @@ pub enum RegistryOp {
         origin: NodeId,
     },
     /// Takes the place of a member of the same name, if that one is fenced.
-    Join(NodeId, Applicant),
+    Join(NodeId, Applicant, Estate),
     Started(NodeId, Applicant),
     /// Moves a member on to a later stage.
     Advance(NodeId, Stage),
@@ -66,10 +68,11 @@ pub enum RegistryOp {
         queue: QueueId,
         revision: u64,
     },
-    /// The replica in this seat is lost, and its node needs another.
+    /// The replica in this seat is damaged, or lost already, and its node needs another.
     Reseat {
         queue: QueueId,
         seat: Seat,
+        is_lost: bool,
     },
     RaiseFormat(u32),
 }
@@ -103,6 +106,8 @@ pub struct Registry {
     seats: Seats,
     /// A node has arrived, and has not had its share of the queues yet.
     is_uneven: bool,
+    /// Ids that a lost majority may have given to queues.
+    pub forgotten: Vec<Range<QueueId>>,
     #[serde(skip)]
     news: Told,
 }
@@ -131,7 +136,10 @@ pub enum News {
 impl Registry {
     pub fn found(founder: NodeId, applicant: Applicant, size: usize) -> Self {
         let mut registry = Self { format: applicant.newest_format, founding_size: size, ..Self::default() };
-        for op in [RegistryOp::Join(founder, applicant), RegistryOp::Advance(founder, Stage::Active)] {
+        for op in [
+            RegistryOp::Join(founder, applicant, Estate::default()),
+            RegistryOp::Advance(founder, Stage::Active),
+        ] {
             registry.apply(&op);
         }
         registry.log(Command::PutVhost { name: "/".into() }).expect("the name is valid");
@@ -151,14 +159,18 @@ impl Registry {
                 }
                 result
             }
-            RegistryOp::Join(node, ref applicant) => self.join(node, applicant).map(|()| NO_OUTCOME),
+            RegistryOp::Join(node, ref applicant, ref estate) => {
+                self.join(node, applicant, estate).map(|()| NO_OUTCOME)
+            }
             RegistryOp::Started(node, ref applicant) => self.started(node, applicant),
             RegistryOp::Advance(node, stage) => self.advance(node, stage).map(|()| NO_OUTCOME),
             RegistryOp::Remove(node) => self.remove(node).map(|()| NO_OUTCOME),
             RegistryOp::Renew { node, revision } => self.renew(node, revision).map(|()| NO_OUTCOME),
             RegistryOp::Fence { node, renewals } => self.fence(node, renewals).map(|()| NO_OUTCOME),
             RegistryOp::Placed { queue, revision } => Ok(self.placed(queue, revision)),
-            RegistryOp::Reseat { queue, seat } => Ok(self.reseat(queue, seat)),
+            RegistryOp::Reseat { queue, seat, is_lost } => {
+                self.reseat(queue, seat, is_lost).map(|()| NO_OUTCOME)
+            }
             RegistryOp::RaiseFormat(format) => self.raise_format(format).map(|()| NO_OUTCOME),
         };
         self.balance_if_due();

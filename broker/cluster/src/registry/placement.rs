@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use leveret_catalog::{Change, Command, Outcome, Queue};
+use leveret_catalog::{Cause, Change, Command, Outcome, Queue, Refusal};
 use leveret_queue::{NodeId, QueueId};
 use serde::{Deserialize, Serialize};
 
 use super::{NO_OUTCOME, Registry, Stage, Step};
+use crate::estate::{Estate, Worth};
 use crate::group::Charter;
 use crate::seat::{Seat, Seats};
 
@@ -17,16 +18,16 @@ const DEFAULT_GROUP_SIZE: usize = 3;
 pub struct Placement {
     founders: Vec<Seat>,
     leaving: Vec<NodeId>,
-    /// The members when it was last complete. Any other may still be blank.
-    filled: Vec<NodeId>,
+    /// They have lost their replicas, and may not have been filled yet.
+    refilling: Vec<NodeId>,
     seats: Seats,
     revision: u64,
 }
 
 impl Registry {
     pub fn charter_of(&self, queue: &Arc<Queue>) -> Charter {
-        let Placement { founders, leaving, filled, seats, revision } = self.placement(queue);
-        let is_moving = !leaving.is_empty() || !has_exactly(queue, &filled);
+        let Placement { founders, leaving, refilling, seats, revision } = self.placement(queue);
+        let is_moving = !leaving.is_empty() || !refilling.is_empty();
         let (queue, wanted) = (Some(queue.clone()), queue.members.clone());
         Charter { queue, read_at: self.revision, founders, wanted, leaving, is_moving, seats, revision }
     }
@@ -34,7 +35,7 @@ impl Registry {
     fn placement(&self, queue: &Queue) -> Placement {
         let unmoved = || {
             let founders = queue.members.iter().map(|node| Seat::new(*node, 0)).collect();
-            Placement { founders, filled: queue.members.clone(), ..Placement::default() }
+            Placement { founders, ..Placement::default() }
         };
         self.placements.get(&queue.id).cloned().unwrap_or_else(unmoved)
     }
@@ -152,15 +153,33 @@ impl Registry {
         self.log(Command::PlaceQueue { id: queue.id, members }).expect("any queue can be placed");
     }
 
-    /// Founds anew on `heir` each queue of which only the folder of a `former` node is known to have a copy.
-    pub(super) fn bequeath(&mut self, former: &[NodeId], heir: NodeId) {
+    /// What the estate has of the queue. A founder that has written nothing has it empty.
+    pub fn worth(&self, estate: &Estate, queue: &Arc<Queue>) -> Worth {
+        let charter = self.charter_of(queue);
+        let Some(owner) = charter.holders().find(|node| estate.owners.contains(node)) else {
+            return Worth::Blank;
+        };
+        match estate.replicas.get(&queue.id) {
+            Some(worth) => *worth,
+            None if !charter.is_founder(owner) => Worth::Blank,
+            None if charter.founders.len() == 1 => Worth::Indispensable,
+            None => Worth::Shared,
+        }
+    }
+
+    /// Founds anew on `heir` each queue that cannot go on without the estate's replica.
+    pub(super) fn bequeath(&mut self, estate: &Estate, heir: NodeId) {
         for queue in self.catalog.clone().queues() {
-            let (charter, filled) = (self.charter_of(queue), self.placement(queue).filled);
-            let is_spared = |node: &NodeId| !former.contains(node) && self.members.contains_key(node);
-            if charter.holders().any(|node| former.contains(&node)) && !filled.iter().any(is_spared) {
+            let charter = self.charter_of(queue);
+            let is_alive = |node| !estate.owners.contains(&node) && self.members.contains_key(&node);
+            let is_needed = match self.worth(estate, queue) {
+                Worth::Blank => false,
+                Worth::Shared => !charter.holders().any(is_alive),
+                Worth::Indispensable => true,
+            };
+            if is_needed {
                 self.place(queue, |_| Some(vec![heir]));
-                let mut placement =
-                    Placement { filled: vec![heir], revision: charter.revision + 1, ..Placement::default() };
+                let mut placement = Placement { revision: charter.revision + 1, ..Placement::default() };
                 placement.founders.push(placement.seats.give(heir, placement.revision));
                 self.placements.insert(queue.id, placement);
                 self.note(Step::Placed(queue.id));
@@ -168,23 +187,33 @@ impl Registry {
         }
     }
 
-    pub(super) fn reseat(&mut self, id: QueueId, seat: Seat) -> Outcome {
-        let Some(queue) = self.catalog.queue_by_id(id) else { return NO_OUTCOME };
-        let (mut placement, node) = (self.placement(queue), seat.node());
-        if placement.seats.of(node) == seat && self.charter_of(queue).holders().any(|holder| holder == node) {
-            placement.revision += 1;
-            placement.seats.give(node, placement.revision);
-            self.placements.insert(id, placement);
-            self.note(Step::Placed(id));
+    /// Only here is it decided who gives up a replica, so two that are damaged at once cannot both.
+    pub(super) fn reseat(&mut self, id: QueueId, seat: Seat, is_lost: bool) -> Result<(), Refusal> {
+        let Some(queue) = self.catalog.queue_by_id(id) else { return Ok(()) };
+        let (mut placement, charter, node) = (self.placement(queue), self.charter_of(queue), seat.node());
+        if placement.seats.of(node) != seat || !charter.holders().any(|holder| holder == node) {
+            return Ok(());
         }
-        NO_OUTCOME
+        let is_sound = |other: &NodeId| {
+            let is_running = self.members.get(other).is_some_and(|member| !member.is_fenced);
+            *other != node && is_running && !placement.refilling.contains(other)
+        };
+        if !is_lost && 2 * charter.holders().filter(is_sound).count() <= queue.members.len() {
+            return Err(Refusal::new(Cause::InUse, "too few other replicas are sound"));
+        }
+        placement.revision += 1;
+        placement.seats.give(node, placement.revision);
+        placement.refilling.push(node);
+        self.placements.insert(id, placement);
+        self.note(Step::Placed(id));
+        Ok(())
     }
 
     pub(super) fn placed(&mut self, id: QueueId, revision: u64) -> Outcome {
         let placement = self.placements.get_mut(&id).filter(|placement| placement.revision == revision);
         if let Some((placement, queue)) = placement.zip(self.catalog.queue_by_id(id)) {
             placement.leaving.clear();
-            placement.filled.clone_from(&queue.members);
+            placement.refilling.clear();
             placement.seats.retain(|node| queue.members.contains(&node));
             self.note(Step::Placed(id));
         }

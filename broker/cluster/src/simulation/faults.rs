@@ -189,11 +189,14 @@ async fn inflict(world: &mut World, fault: Fault, victim: usize) {
         }
         (Damage, Some(node)) if count >= 3 && checks::unrest(world).is_none() => {
             world.ledger.book().wiped_at = Some(Instant::now());
-            let view = node.view();
-            for queue in view.topology.queues().filter(|queue| queue.members.len() >= 3) {
-                let (file, holds) = ("simulated".to_owned(), String::new());
-                let damage = leveret_log::Error::Missing { file, holds };
-                view.queue(queue.id).inspect(|handle| handle.push(Input::Fail(Box::new(damage.into()))));
+            // Of two that are damaged at once, one must keep its replica and stop.
+            let second = world.nodes().into_iter().find(|node| node.profile.name == other);
+            for view in [node].into_iter().chain(second).map(|node| node.view()) {
+                for queue in view.topology.queues().filter(|queue| queue.members.len() >= 3) {
+                    let (file, holds) = ("simulated".to_owned(), String::new());
+                    let damage = leveret_log::Error::Missing { file, holds };
+                    view.queue(queue.id).inspect(|handle| handle.push(Input::Fail(Box::new(damage.into()))));
+                }
             }
             // Until the leaders have heard of it, the cluster passes for whole.
             sleep(UNNOTICED).await;

@@ -15,7 +15,12 @@ pub async fn forbid(request: &Request, command: &Command) -> Result<(), Problem>
         let Change::QueueConfigured(edited) = change else { return None };
         let queue = topology.queue_by_id(edited.id).filter(|queue| queue.settings != edited.settings)?;
         let question = leveret_queue::Command::WouldDiscard(Box::new(edited.settings.clone()));
-        Some(async move { queues::ask(request, queue, question).await.map(|reply| (queue, reply)) })
+        Some(async move {
+            match queues::ask(request, queue, question).await {
+                Err(problem) if problem.0.error == RefusalKind::NotFound => Ok((queue, Reply::Gone)),
+                asked => asked.map(|reply| (queue, reply)),
+            }
+        })
     });
     let costs: Vec<_> = (try_join_all(asked.collect::<Vec<_>>()).await?.into_iter())
         .filter_map(

@@ -57,3 +57,30 @@ fn a_folder_that_is_no_node_s_is_refused() {
         assert!(!is_done && said.contains("is no folder"), "{said}");
     }
 }
+
+#[test]
+fn the_only_member_of_a_cluster_cannot_rejoin_it() {
+    let mut node = Broker::start();
+    let queue = filled_queue(&node, QueueType::Quorum);
+    node.kill();
+    assert!(node.offline(&["rejoin"]).1.contains("there is none to join"));
+    node.resume();
+    assert_eq!(node.client().drain(&queue), ["a", "b"]);
+}
+
+#[test]
+fn nodes_that_all_rejoin_at_once_erase_nothing() {
+    let mut cluster = Cluster::start(3);
+    cluster.nodes[2].terminate();
+    let queue = filled_queue(&cluster.nodes[0], QueueType::Quorum);
+    cluster.nodes[..2].iter_mut().for_each(Broker::kill);
+    for node in &mut cluster.nodes {
+        assert!(node.offline(&["rejoin"]).0);
+        node.spawn();
+    }
+    eventually("a complaint", || cluster.nodes[0].log().contains("take this node in anew").then_some(()));
+    cluster.nodes.iter_mut().for_each(Broker::kill);
+    assert!(cluster.nodes[0].offline(&["survive", "--yes"]).0);
+    cluster.nodes[0].resume();
+    assert_eq!(cluster.nodes[0].client().drain(&queue), ["a", "b"]);
+}

@@ -30,7 +30,8 @@ fn perf_checks_every_message_whichever_way_it_travels() {
     let broker = Broker::start();
     let address = broker.address("amqp").to_string();
     for way in ["--size=0", "--answer=commit", "--answer=reply", "--get", "--dead-letter"] {
-        let arguments = ["perf", "--address", &address, "--messages=30", "--confirm-window=7", "--queues=2", way];
+        let arguments =
+            ["perf", "--address", &address, "--messages=30", "--confirm-window=7", "--queues=2", way];
         let report = run(&broker, &arguments);
         assert!(report.contains("30 checked: none lost"), "{way}: {report}");
     }
