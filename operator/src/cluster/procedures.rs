@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use kube::runtime::events::EventType;
-use leveret_api::{Client, ClusterInfo, Method};
+use leveret_api::{Client, ClusterInfo, Error, Method, RefusalKind};
 use leveret_crds::Cluster;
 
 use super::build::Names;
@@ -118,7 +118,7 @@ async fn remove(
         Removal::Begin(_) => {
             if is_member(&name, info) {
                 let queues = broker.call(Method::GET, &["queues"], &[], None, CALL_TIMEOUT).await?;
-                let queues: Vec<_> = serde_json::from_value(queues).map_err(leveret_api::Error::from)?;
+                let queues: Vec<_> = serde_json::from_value(queues).map_err(Error::from)?;
                 if let Some((reason, message)) =
                     resize::obstacle(&name, cluster.spec.replicas, &info.members, &queues)
                 {
@@ -129,7 +129,11 @@ async fn remove(
             "is about to retire"
         }
         Removal::Retire(_) => {
-            broker.retire(&name).await.map_err(|error| Verdict::from(error).retry())?;
+            match broker.retire(&name).await {
+                // It has left since the brokers were asked.
+                Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => {}
+                retired => retired.map_err(|error| Verdict::from(error).retry())?,
+            }
             match info.members.iter().any(|member| member.name == name && !member.reachable) {
                 true => "is down, and its classic queues can move only once it is back",
                 false => "is handing its queues to the others",

@@ -45,7 +45,9 @@ pub async fn until<T: Debug>(what: &str, look: impl AsyncFn() -> T, accept: impl
             return seen;
         }
         assert!(start.elapsed() < PATIENCE, "waited in vain for {what}; last saw {seen:?}");
-        tokio::time::sleep(Duration::from_millis(400)).await;
+        // Each look costs a kubectl, whose processor time a long wait had better leave to Kubernetes.
+        tokio::time::sleep((start.elapsed() / 8).clamp(Duration::from_millis(400), Duration::from_secs(1)))
+            .await;
     }
 }
 

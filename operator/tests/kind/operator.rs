@@ -30,8 +30,10 @@ async fn holder() -> String {
     kubectl(&["get", "leases", "--output", "jsonpath={.items[0].spec.holderIdentity}"]).await
 }
 
+/// The Lease may still name a pod that is gone.
 pub async fn leader() -> String {
-    until("an operator to lead", holder, |holder| !holder.is_empty()).await
+    let look = async || (holder().await, kubectl(&["get", "pods", "--output", "name"]).await);
+    until("an operator to lead", look, |(holder, pods)| pods.contains(&format!("pod/{holder}\n"))).await.0
 }
 
 /// By SIGKILL, so that it neither ends what it does nor gives up its Lease.

@@ -108,18 +108,18 @@ async fn a_shrink_that_would_not_fit_waits_until_it_does() {
     let namespace = Namespace::new("tight").await;
     namespace.put("Cluster", "shop", SMALL_DISKS).await;
     namespace.brokers_ready(3).await;
-    for (ordinal, mebibytes) in [(0, 100), (1, 100), (2, 20)] {
+    for (ordinal, mebibytes) in [(0, 100), (1, 160), (2, 20)] {
         let broker = Broker::connect_to(&namespace, &format!("pod/shop-{ordinal}")).await;
         broker.declare(CLASSIC[ordinal], classic()).await;
         broker.weigh_down(CLASSIC[ordinal], mebibytes).await;
     }
     let broker = Broker::connect(&namespace).await;
-    broker.holds("c1", 400).await;
+    broker.holds("c1", 640).await;
     broker.holds("c2", 80).await;
 
     namespace.kubectl(&["scale", "lvc/shop", "--replicas", "1"]).await;
     let message = namespace.reaches("lvc/shop", "ShrinkDoesNotFit").await;
-    assert!(message.starts_with("shop-2 stays, for 12"), "{message}");
+    assert!(message.starts_with("shop-2 stays, for 18"), "{message}");
     assert_eq!(namespace.get("lvc/shop", "{.status.readyReplicas}{.status.retiring}").await, "3");
 
     broker.channel.queue_purge("c1".into(), Default::default()).await.unwrap();
