@@ -195,6 +195,9 @@ pub struct ClusterStatus {
     /// The ordinal of the broker that is being removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retiring: Option<i32>,
+    /// Whether that broker was a member, which hands its data over. Any other's claim is kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retiring_is_member: Option<bool>,
 }
 
 fn one() -> i32 {

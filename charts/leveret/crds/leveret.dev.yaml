@@ -1440,6 +1440,12 @@ spec:
                 format: int32
                 nullable: true
                 type: integer
+              retiringIsMember:
+                description: >-
+                  Whether that broker was a member, which hands its data over. Any other's claim
+                  is kept.
+                nullable: true
+                type: boolean
               selector:
                 description: The label selector of the brokers' pods.
                 nullable: true

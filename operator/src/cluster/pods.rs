@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, Node, Pod};
-use k8s_openapi::jiff::SignedDuration;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::json;
@@ -14,7 +14,8 @@ use crate::pod;
 
 /// Reasons for waiting that every healthy start goes through.
 const STARTING: &[&str] = &["ContainerCreating", "PodInitializing"];
-const SHORT_RUN: SignedDuration = SignedDuration::from_secs(30);
+/// A broker that fails within this time has failed to start.
+pub const SHORT_RUN: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Clone, Debug, Default)]
 pub struct BrokerPod {
@@ -39,7 +40,7 @@ impl BrokerPod {
             ordinal: pod::ordinal(name(&pod))?,
             revision: pod.labels().get("controller-revision-hash")?.clone(),
             is_ready: pod::is_ready(&pod) && !is_stopping,
-            trouble: trouble(&pod),
+            trouble: trouble(&pod, Timestamp::now()),
             is_running,
             is_stopping,
             pod,
@@ -51,7 +52,7 @@ impl BrokerPod {
     }
 }
 
-fn trouble(pod: &Pod) -> Option<String> {
+fn trouble(pod: &Pod, now: Timestamp) -> Option<String> {
     let unscheduled = pod::condition(pod, "PodScheduled").filter(|scheduled| scheduled.status == "False");
     let failing = pod::containers(pod).find_map(|(container, state)| {
         let waiting = state
@@ -61,7 +62,9 @@ fn trouble(pod: &Pod) -> Option<String> {
         let crashed = state.terminated.as_ref().filter(|ended| ended.exit_code != 0);
         let last = container.last_state.as_ref().and_then(|last| last.terminated.as_ref());
         // In a crash loop it runs for a moment now and then, and is none the better for it.
-        let is_looping = !container.ready && last.is_some_and(crashed_at_start);
+        let started = state.running.as_ref().and_then(|run| run.started_at.as_ref());
+        let is_young = started.is_some_and(|start| now.duration_since(start.0) < SHORT_RUN);
+        let is_looping = is_young && !container.ready && last.is_some_and(crashed_at_start);
         let ended = crashed.or(last.filter(|_| waiting.is_some() || is_looping));
         let ended = ended.map(|ended| {
             format!("{}: {}", ended.reason.as_deref().unwrap_or("Error"), last_line(&ended.message))
@@ -106,8 +109,10 @@ mod tests {
 
     #[test]
     fn trouble_is_told_in_the_brokers_own_last_words_where_there_are_any() {
-        let of =
-            |container: &str| trouble(&parse(&format!("status: {{containerStatuses: [{{{container}}}]}}")));
+        let now = "2026-01-02T00:01:00Z".parse().unwrap();
+        let of = |container: &str| {
+            trouble(&parse(&format!("status: {{containerStatuses: [{{{container}}}]}}")), now)
+        };
         assert_eq!(of("state: {waiting: {reason: ContainerCreating}}"), None);
         assert_eq!(of("state: {running: {}}, lastState: {terminated: {exitCode: 1}}"), None);
         assert_eq!(
@@ -118,13 +123,18 @@ mod tests {
                         lastState: {terminated: {exitCode: 1, reason: Error, message: \"starting\\nbad key\\n\"}}";
         assert_eq!(of(crashing).unwrap(), "Error: bad key");
 
-        let running_again = |ready, ended_at| {
+        let running_again = |ready, crashed_at, since| {
             of(&format!(
-                "ready: {ready}, state: {{running: {{}}}}, lastState: {{terminated: {{exitCode: 1, message: bad, \
-                 startedAt: '2026-01-01T00:00:00Z', finishedAt: '2026-01-01T{ended_at}Z'}}}}"
+                "ready: {ready}, state: {{running: {{startedAt: '2026-01-02T00:00:{since}Z'}}}}, \
+                 lastState: {{terminated: {{exitCode: 1, message: bad, \
+                 startedAt: '2026-01-01T00:00:00Z', finishedAt: '2026-01-01T{crashed_at}Z'}}}}"
             ))
         };
-        assert_eq!(running_again(false, "00:00:02").unwrap(), "Error: bad");
-        assert_eq!([running_again(true, "00:00:02"), running_again(false, "09:00:00")], [None, None]);
+        assert_eq!(running_again(false, "00:00:02", 59).unwrap(), "Error: bad");
+        for (ready, crashed_at, since) in
+            [(true, "00:00:02", 59), (false, "09:00:00", 59), (false, "00:00:02", 10)]
+        {
+            assert_eq!(running_again(ready, crashed_at, since), None);
+        }
     }
 }

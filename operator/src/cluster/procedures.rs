@@ -10,7 +10,7 @@ use leveret_crds::Cluster;
 use super::build::Names;
 use super::children::Existing;
 use super::format;
-use super::pods::BrokerPod;
+use super::pods::{BrokerPod, SHORT_RUN};
 use super::resize::{self, Plan, Removal};
 use super::rollout::{self, Rollout};
 use crate::context::Context;
@@ -46,7 +46,8 @@ pub async fn advance(
     }
     let (broker, info) = match (brokers, rollout) {
         (Err(_), Rollout::Wait(verdict)) => return Err(verdict.retry()),
-        (_, Rollout::Wait(verdict)) => return Err(verdict),
+        // A pod that outlasts its crash loop does not change by that.
+        (_, Rollout::Wait(verdict)) => return Err(verdict.again_in(SHORT_RUN.unsigned_abs())),
         (Err(cause), _) => return Err(Verdict::waiting("Connecting", cause).retry()),
         (Ok((broker, _)), Rollout::Restart(pod)) => {
             return Err(restart(cluster, pod, Some(&broker), context).await?);
@@ -125,10 +126,12 @@ async fn remove(
                     return Err(Verdict::waiting(reason, message).retry());
                 }
             }
-            cluster.status_or_default().retiring = Some(ordinal);
+            let status = cluster.status_or_default();
+            (status.retiring, status.retiring_is_member) = (Some(ordinal), Some(is_member(&name, info)));
             "is about to retire"
         }
         Removal::Retire(_) => {
+            cluster.status_or_default().retiring_is_member = Some(true);
             match broker.retire(&name).await {
                 // It has left since the brokers were asked.
                 Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => {}
@@ -147,16 +150,16 @@ async fn remove(
             "is retired, and its emptied claim is being deleted"
         }
         Removal::End(_) => {
-            cluster.status_or_default().retiring = None;
-            if !is_member(&name, info) {
-                report::event(
-                    cluster,
-                    EventType::Normal,
-                    "Retired",
-                    &format!("{name} has left, with its data moved"),
-                    context,
-                )
-                .await;
+            let status = cluster.status_or_default();
+            let has_handed_over = status.retiring_is_member.take() == Some(true);
+            status.retiring = None;
+            let has_left = !is_member(&name, info);
+            if has_left && has_handed_over {
+                let note = format!("{name} has left, with its data moved");
+                report::event(cluster, EventType::Normal, "Retired", &note, context).await;
+            } else if has_left && existing.claims.iter().any(|claim| claim.ordinal == ordinal) {
+                let note = format!("{name} was no member and has handed nothing over, so its claim is kept");
+                report::event(cluster, EventType::Warning, "ClaimKept", &note, context).await;
             }
             "is dealt with"
         }

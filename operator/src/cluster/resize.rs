@@ -16,6 +16,8 @@ pub struct Seen<'a> {
     /// The StatefulSet's count.
     current: Option<i32>,
     retiring: Option<i32>,
+    /// A broker that was no member has handed nothing over, and its volume may hold the only copy of something.
+    hands_over: bool,
     is_founded: bool,
     /// None while the brokers do not answer.
     members: Option<&'a [Member]>,
@@ -31,6 +33,7 @@ impl<'a> Seen<'a> {
             wanted: cluster.spec.replicas,
             current: existing.stateful_set.as_ref().and_then(|set| set.spec.as_ref()?.replicas),
             retiring: status.and_then(|status| status.retiring),
+            hands_over: status.is_some_and(|status| status.retiring_is_member == Some(true)),
             is_founded: status.is_some_and(|status| status.cluster_id.is_some()),
             members: info.map(|info| &*info.members).filter(|members| !members.is_empty()),
             pods: existing.pods.iter().map(|pod| pod.ordinal).collect(),
@@ -75,7 +78,11 @@ pub fn plan(seen: &Seen) -> Plan {
         Removal::Retire(leaving)
     } else if seen.pods.contains(&leaving) || seen.current.is_some_and(|current| current > leaving) {
         Removal::AwaitPod(leaving)
-    } else if seen.claims.iter().any(|&(ordinal, _)| ordinal == leaving) {
+    } else if seen
+        .claims
+        .iter()
+        .any(|&(ordinal, is_bound)| ordinal == leaving && (seen.hands_over || !is_bound))
+    {
         Removal::DeleteClaim(leaving)
     } else {
         Removal::End(leaving)
@@ -179,6 +186,7 @@ mod tests {
                 wanted,
                 current: Some(self.set),
                 retiring: self.retiring,
+                hands_over: true,
                 is_founded: true,
                 members: Some(&members(self.members)),
                 pods: (0..self.pods).collect(),
@@ -214,6 +222,17 @@ mod tests {
                 assert_eq!(world, World::of(last), "{from}, {first}, then {last} at pass {change_at}");
             }
         }
+    }
+
+    #[test]
+    fn the_volume_of_a_broker_that_handed_nothing_over_is_kept() {
+        let members = members(2);
+        let step = |hands_over, is_bound| {
+            let (members, claims) = (Some(&members[..]), vec![(2, is_bound)]);
+            plan(&Seen { wanted: 1, retiring: Some(2), hands_over, members, claims, ..Seen::default() }).step
+        };
+        assert_eq!(step(false, true), Some(Removal::End(2)));
+        assert_eq!([step(true, true), step(false, false)], [Some(Removal::DeleteClaim(2)); 2]);
     }
 
     #[test]

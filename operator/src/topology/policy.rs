@@ -66,10 +66,18 @@ impl Object for Policy {
             return Ok(());
         }
         match call(self, Method::DELETE, None, broker).await {
-            Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => Ok(()),
+            // What was not found may have been a queue that the guard asked.
+            Err(error) if is_not_found(&error) => match call(self, Method::GET, None, broker).await {
+                Err(error) if is_not_found(&error) => Ok(()),
+                _ => Err(error),
+            },
             deleted => deleted,
         }
     }
+}
+
+fn is_not_found(error: &Error) -> bool {
+    matches!(error, Error::Refused(refusal) if refusal.error == RefusalKind::NotFound)
 }
 
 async fn call(policy: &Policy, method: Method, body: Option<Value>, broker: &Client) -> Result<(), Error> {

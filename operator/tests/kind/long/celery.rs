@@ -9,7 +9,8 @@ async fn the_celery_example_goes_from_zero_and_back_and_runs_each_task_once() {
     let once = "deadLetter: {exchange: '', routingKey: interrupted}, arguments: {x-delivery-limit: 0}";
     namespace.put("Queue", "interrupted", "").await;
     namespace.put("Queue", "celery", once).await;
-    namespace.reaches("lvq/celery", "Applied").await;
+    namespace.becomes("lvq/celery", "{.status.observedGeneration}", "2").await;
+    namespace.all_ready().await;
     let workers = async |count| namespace.becomes("deployment/celery", "{.spec.replicas}", count).await;
     workers("0").await;
 

@@ -8,4 +8,5 @@ mod pods;
 mod resize;
 mod rollout;
 mod scale;
+mod survival;
 mod tls;
