@@ -14,7 +14,10 @@ pub struct Lane {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    Queue,
+    /// What one consumer was never sent goes to another, late and not as a redelivery. So there is no order.
+    Shared,
+    /// It has a single active consumer.
+    Ordered,
     Stream,
     /// The broker passes messages on between queues. That is at least once, and not in order of publishing.
     DeadLetters,
@@ -36,10 +39,10 @@ const fn lane(name: &'static str, kind: Kind, consumers: &'static [(&'static str
 }
 
 pub static LANES: [Lane; 6] = [
-    lane("work", Kind::Queue, &[("work", Role::Take); 2]),
-    lane("wide", Kind::Queue, &[("wide", Role::Take)]),
+    lane("work", Kind::Shared, &[("work", Role::Take); 2]),
+    lane("wide", Kind::Ordered, &[("wide", Role::Take)]),
     // Nothing leaves it before the end, so each message must outlast every later fault.
-    lane(BACKLOG, Kind::Queue, &[]),
+    lane(BACKLOG, Kind::Ordered, &[]),
     lane("stream", Kind::Stream, &[("stream", Role::Follow); 2]),
     Lane { last_queue: "dead", ..lane("rejected", Kind::DeadLetters, &[("rejected", Role::Reject)]) },
     Lane { exchange: "later", ..lane("delayed", Kind::Delayed, &[("delayed", Role::Take)]) },
@@ -61,8 +64,8 @@ pub fn definitions() -> Value {
         ],
         "queues": [
             queue("work", json!({})),
-            queue("wide", json!({"x-quorum-initial-group-size": 5})),
-            queue(BACKLOG, json!({})),
+            queue("wide", json!({"x-quorum-initial-group-size": 5, "x-single-active-consumer": true})),
+            queue(BACKLOG, json!({"x-single-active-consumer": true})),
             queue("stream", json!({})),
             queue("rejected", dead_letters("expiring", json!({}))),
             queue("expiring", dead_letters("overflowing", json!({"x-message-ttl": 500}))),

@@ -84,10 +84,11 @@ impl Ledger {
         let Some(message) = self.messages.get_mut(number) else { bail!("message {number} was never sent") };
         self.repeats += usize::from(std::mem::replace(&mut message.is_delivered, true));
         ensure!(SystemTime::now() >= message.due, "message {number} came before its delay was up");
-        if self.kind == Kind::Queue && !redelivered {
-            message.first_sight(number, order)?;
+        match self.kind {
+            Kind::Ordered if !redelivered => message.first_sight(number, order),
+            Kind::Shared if !redelivered => message.first_sight(number, &mut Order::default()),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Every reader of a stream must find the same message at an offset.
@@ -148,24 +149,24 @@ mod tests {
 
     #[test]
     fn only_confirmed_messages_must_arrive() {
-        assert_eq!(after(Kind::Queue, &[(0, false), (1, false)]), "fine");
+        assert_eq!(after(Kind::Ordered, &[(0, false), (1, false)]), "fine");
         assert_eq!(
-            after(Kind::Queue, &[(0, false), (2, false)]),
+            after(Kind::Ordered, &[(0, false), (2, false)]),
             "1 of 2 confirmed messages are lost, first [1]"
         );
     }
 
     #[test]
     fn a_queue_may_repeat_or_reorder_only_what_it_flags() {
-        assert_eq!(after(Kind::Queue, &[(1, false), (0, true), (1, true)]), "fine");
-        assert!(after(Kind::Queue, &[(0, false), (0, false)]).contains("stored twice"));
-        assert!(after(Kind::Queue, &[(1, false), (0, false)]).contains("came after"));
+        assert_eq!(after(Kind::Ordered, &[(1, false), (0, true), (1, true)]), "fine");
+        assert!(after(Kind::Shared, &[(0, false), (0, false)]).contains("stored twice"));
+        assert!(after(Kind::Ordered, &[(1, false), (0, false)]).contains("came after"));
         assert_eq!(after(Kind::DeadLetters, &[(1, false), (0, false), (0, false)]), "fine");
     }
 
     #[test]
     fn an_invented_or_early_message_is_a_breach() {
-        assert!(after(Kind::Queue, &[(3, false)]).contains("never sent"));
+        assert!(after(Kind::Ordered, &[(3, false)]).contains("never sent"));
         let (mut ledger, mut order) = ledger(Kind::Delayed);
         let number = ledger.send(None, SystemTime::now() + Duration::from_secs(3600));
         assert!(ledger.deliver(number, false, &mut order).is_err());
