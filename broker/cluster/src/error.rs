@@ -33,6 +33,11 @@ pub enum Failure {
         newest = crate::newest_format()
     )]
     Format(u32),
+    #[error(
+        "node {peer} sent {what}, which contradicts what this node holds. If either's data folder was put back \
+         from an older copy, run `leveret-broker rejoin` on that folder"
+    )]
+    Contradicted { peer: leveret_queue::NodeId, what: &'static str },
     #[error("this folder holds no cluster's catalog")]
     NoRegistry,
     #[error("this node is its cluster's only member, so there is none to join")]

@@ -169,6 +169,20 @@ impl Batch {
         builder.finish().expect("there is a message")
     }
 
+    /// Whether every message lies within its bounds. Reading one that does not would panic.
+    pub fn is_well_formed(&self) -> bool {
+        let check = || {
+            let (&count, rest) = self
+                .0
+                .split_last()
+                .filter(|(count, _)| (1..=Self::MAX_MESSAGES).contains(&usize::from(**count)))?;
+            let (messages, ends) = rest.split_at(rest.len().checked_sub(usize::from(count) * OFFSET_BYTES)?);
+            let mut ends = ends.chunks(OFFSET_BYTES).map(|end| u32::from_le_bytes(array(end)) as usize);
+            ends.try_fold(0, |start, end| check_bounds(messages.get(start..end)?).map(|()| end))
+        };
+        check().is_some()
+    }
+
     pub fn bytes(&self) -> &Bytes {
         &self.0
     }
@@ -220,6 +234,19 @@ impl Batch {
         picks.iter().for_each(|index| builder.push(&self.get(index)));
         builder.finish().expect("a selection is not empty")
     }
+}
+
+fn check_bounds(message: &[u8]) -> Option<()> {
+    let (fixed, mut rest) = message.split_first_chunk::<FIXED_BYTES>()?;
+    if fixed[0] & HAS_TTL != 0 {
+        rest = rest.get(8..)?;
+    }
+    if fixed[0] & HAS_BLIND_COPIES != 0 {
+        let (len, later) = rest.split_first_chunk()?;
+        rest = later.get(u32::from_le_bytes(*len) as usize..)?;
+    }
+    let names = usize::from(fixed[2]) + usize::from(fixed[3]);
+    rest.get(names..)?.get(u32::from_le_bytes(array(&fixed[4..])) as usize..).map(drop)
 }
 
 #[inline]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::time::Duration;
 
+use leveret_log::GroupId;
 use leveret_queue::{NodeId, Progress};
 use raft::SnapshotStatus;
 use raft::eraftpb::{Message, MessageType};
@@ -15,7 +16,9 @@ use super::stubs::snapshot_stub;
 use super::{Consensus, Journal, Membership, Write};
 use crate::error::Result;
 use crate::group::{Packet, Turn};
+use crate::link::shape::{Verdict, check_counters, require};
 use crate::machine::{Machine, Piece, Sessions, State};
+use crate::node::REGISTRY;
 use crate::seat::Seat;
 use crate::store::Store;
 
@@ -42,6 +45,20 @@ struct End {
     term: u64,
     membership: Membership,
     sessions: Sessions,
+}
+
+impl Shipment {
+    /// What the pieces hold is taken on trust.
+    pub fn check_shape(&self, group: GroupId) -> Verdict {
+        let fits = |piece: &Piece| matches!(piece, Piece::Registry(_)) == (group == REGISTRY);
+        require(self.pieces.iter().all(fits), "a copy of another kind of group")?;
+        let Some(End { leader_term, index, term, membership, .. }) = &self.end else { return Ok(()) };
+        check_counters([*leader_term, *index])?;
+        require(
+            (1..=*leader_term).contains(term) && membership.is_possible(),
+            "a copy of an impossible state",
+        )
+    }
 }
 
 struct Outgoing {

@@ -1,6 +1,8 @@
 //! Brings a group's replicas to where the registry wants them, one step at a time: a newcomer learns,
 //! then votes, and only then does another go.
 
+use std::collections::BTreeSet;
+
 use raft::eraftpb::{ConfChange, ConfChangeType, ConfState};
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +48,12 @@ impl Membership {
 
     pub fn seats(&self) -> impl Iterator<Item = Seat> {
         self.voters.iter().chain(&self.learners).copied()
+    }
+
+    /// Someone votes, and no seat is taken twice or is the one that Raft takes for none.
+    pub fn is_possible(&self) -> bool {
+        let mut taken = BTreeSet::from([Seat(raft::INVALID_ID)]);
+        !self.voters.is_empty() && self.seats().all(|seat| taken.insert(seat))
     }
 
     fn has(&self, seat: Seat) -> bool {

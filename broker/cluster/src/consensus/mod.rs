@@ -25,7 +25,7 @@ pub use journal::{Entry, Journal};
 pub use membership::Membership;
 pub use wire::RaftMessage;
 
-use crate::error::Result;
+use crate::error::{Failure, Result};
 use crate::group::{Packet, Turn};
 use crate::image::{self, Order};
 use crate::machine::State;
@@ -148,6 +148,11 @@ impl Consensus {
     pub fn receive(&mut self, turn: &mut Turn, from: NodeId, message: RaftMessage) {
         if message.from.node() != from || !self.is_addressee(message.to) || !self.heed(turn, from, &message) {
             return;
+        }
+        // A deposed leader's log may have been cut, so only a leader can judge a receipt.
+        let is_judged = self.is_leader() || message.kind != wire::Kind::AppendResponse;
+        if is_judged && let Err(what) = message.check_reach(self.term(), self.last_index()) {
+            return turn.node.fail(Failure::Contradicted { peer: from, what });
         }
         let stepped = message.to_raft();
         for (index, (term, entry, batches)) in (message.index + 1..).zip(message.entries) {

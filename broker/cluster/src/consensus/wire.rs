@@ -3,12 +3,14 @@
 
 use std::sync::Arc;
 
+use leveret_log::GroupId;
 use leveret_queue::Batch;
 use raft::eraftpb::{Message, MessageType};
 use serde::{Deserialize, Serialize};
 
 use super::journal::Entry;
 use super::stubs::stub;
+use crate::link::shape::{Verdict, check_bundles, check_counters, require};
 use crate::seat::Seat;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +74,32 @@ impl RaftMessage {
             is_transfer: message.context == raft::CAMPAIGN_TRANSFER,
             floor,
             entries: Vec::new(),
+        }
+    }
+
+    pub fn check_shape(&self, group: GroupId) -> Verdict {
+        check_counters([self.term, self.index, self.log_term, self.commit, self.rejection.unwrap_or(0)])?;
+        // To Raft, term zero marks a message of its own, and is the term of every entry that it lacks.
+        require(self.term > 0, "a message of no term")?;
+        if self.kind != Kind::Append {
+            return require(self.entries.is_empty(), "entries outside an append");
+        }
+        let terms = [1, self.log_term].into_iter().chain(self.entries.iter().map(|(term, ..)| *term));
+        require(terms.chain([self.term]).is_sorted(), "entries whose terms are out of order")?;
+        self.entries.iter().try_for_each(|(_, entry, batches)| check_bundles(group, &entry.bundles, batches))
+    }
+
+    /// Against the log of a replica in this term. Raft would panic, or count on entries that no one has.
+    pub fn check_reach(&self, term: u64, last_index: u64) -> Verdict {
+        let is_confirmation = self.term == term && self.rejection.is_none();
+        match self.kind {
+            Kind::Heartbeat if self.term >= term => {
+                require(self.commit <= last_index, "a commit of unknown entries")
+            }
+            Kind::AppendResponse if is_confirmation => {
+                require(self.index <= last_index, "a receipt for unknown entries")
+            }
+            _ => Ok(()),
         }
     }
 

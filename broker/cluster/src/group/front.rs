@@ -12,6 +12,7 @@ use super::holders::Holders;
 use super::packet::{Attach, Feed, Proposal};
 use super::{Packet, Turn};
 use crate::consensus::MESSAGE_BYTES;
+use crate::error::Failure;
 use crate::machine::{Answer, Bundle, Epoch, Op, Sender};
 
 const RETRY: Duration = Duration::from_millis(20);
@@ -200,6 +201,7 @@ impl Front {
         let Some(attempt) = self.attempt.as_mut().filter(|attempt| attempt.number == feed.attempt) else {
             return;
         };
+        let peer = attempt.to;
         if !std::mem::replace(&mut attempt.is_attached, true) {
             (self.term, self.hint, self.sent, self.searching_since) = (feed.term, Some(attempt.to), 0, None);
             match self.incarnation.replace(feed.incarnation) {
@@ -208,7 +210,14 @@ impl Front {
                 Some(_) => return self.end_session(self.in_doubt, &Reply::Unavailable),
             }
         }
-        let count = (feed.applied - self.applied) as usize;
+        let Some(count) =
+            feed.applied.checked_sub(self.applied).filter(|count| *count <= self.in_doubt as u64)
+        else {
+            return turn
+                .node
+                .fail(Failure::Contradicted { peer, what: "answers to commands that are not open" });
+        };
+        let count = count as usize;
         let mut answers = feed.answers.into_iter().filter(|(number, _)| *number > self.applied).peekable();
         let mut after_parcels = Vec::new();
         for (number, Pending { request, awaits_disk }) in

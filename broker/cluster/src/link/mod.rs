@@ -3,6 +3,7 @@
 mod dial;
 mod message;
 mod session;
+pub mod shape;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -49,6 +50,7 @@ pub struct Links {
 
 impl Link {
     pub fn send(&self, message: &Message) {
+        debug_assert_eq!(shape::check(message), Ok(()), "the peer would refuse {message:?}");
         let mut outbox = self.outbox.lock();
         let before = outbox.len();
         message::frame(message, &mut outbox);

@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, sleep};
 
 use super::message::{LENGTH_BYTES, frame};
-use super::{Hello, Link, Stream};
+use super::{Hello, Link, Stream, shape};
 use crate::Node;
 
 const PING_INTERVAL: Duration = Duration::from_millis(250);
@@ -20,6 +20,8 @@ const PING_INTERVAL: Duration = Duration::from_millis(250);
 const SILENT_INTERVALS: u32 = 6;
 const MAX_HELLO_BYTES: u32 = 4 << 10;
 const MAX_FRAME_BYTES: usize = 1 << 30;
+/// Room for a larger frame is made only as its bytes arrive.
+const PROMISED_BYTES: usize = 32 << 20;
 const READ_BYTES: usize = 64 << 10;
 const KEPT_BUFFER_BYTES: usize = 2 << 20;
 
@@ -118,10 +120,12 @@ impl Node {
                     return Err(io::Error::other(format!("the peer sent a frame of {length} bytes")));
                 }
                 let Some(bytes) = buffer.get(LENGTH_BYTES..LENGTH_BYTES + length) else {
-                    wanted = wanted.max(LENGTH_BYTES + length - buffer.len());
+                    let missing = LENGTH_BYTES + length - buffer.len();
+                    wanted = missing.clamp(READ_BYTES, buffer.len().max(PROMISED_BYTES));
                     break;
                 };
                 let message = postcard::from_bytes(bytes).map_err(io::Error::other)?;
+                shape::check(&message).map_err(|what| io::Error::other(format!("the peer sent {what}")))?;
                 buffer.advance(LENGTH_BYTES + length);
                 if link.is_usable {
                     self.receive(link, message);
