@@ -2,6 +2,7 @@
 
 mod backlog;
 mod crashes;
+mod fixtures;
 mod low_disk;
 mod process;
 mod restart;
