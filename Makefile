@@ -1,4 +1,4 @@
-.PHONY: help demo test overload soak chaos kind-test kind-test-long migration-test monitoring-test console-test lint bench bench-operator image crds
+.PHONY: help demo test overload soak chaos fuzz fixture kind-test kind-test-long migration-test monitoring-test console-test lint bench bench-operator image crds
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-22s%s\n", $$1, $$2 }'
@@ -19,6 +19,12 @@ soak: ## Churn a cluster for half an hour, and check that memory, open files and
 
 chaos: ## Break real clusters at random, and check that nothing confirmed is lost
 	@scripts/chaos
+
+fuzz: ## Run each fuzz target for ten minutes
+	@scripts/fuzz
+
+fixture: ## Save a data folder of the current format version for the tests
+	@LEVERET_MAKE_FIXTURE=1 scripts/test node::fixtures
 
 kind-test: ## Test the chart, the operator and the broker together in a kind cluster
 	@scripts/kind-test --test-threads 3 --skip long::

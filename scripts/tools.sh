@@ -14,6 +14,8 @@ where_to_get() {
     case $1 in
         cargo | rustc) echo https://rustup.rs ;;
         cc) echo "a C compiler, such as gcc or clang" ;;
+        c++) echo "a C++ compiler, such as g++ or clang" ;;
+        cargo-fuzz) echo "cargo install cargo-fuzz" ;;
         helm) echo https://helm.sh/docs/intro/install/ ;;
         kind) echo https://kind.sigs.k8s.io/docs/user/quick-start/#installation ;;
         kubectl) echo https://kubernetes.io/docs/tasks/tools/ ;;
