@@ -72,9 +72,11 @@ pub fn check_bundles<'a>(
                         require(origin.numbers.len() == batch.count(), "dead letters without their numbers")?;
                     }
                 }
-                Op::Queue(Command::Subscribe { first: number, .. } | Command::Get { number, .. }) => {
-                    check_counters([*number])?
-                }
+                Op::Queue(
+                    Command::Subscribe { first: number, .. }
+                    | Command::Get { number, .. }
+                    | Command::GetAtMost { number, .. },
+                ) => check_counters([*number])?,
                 _ => {}
             }
         }
