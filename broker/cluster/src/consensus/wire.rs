@@ -124,3 +124,36 @@ impl RaftMessage {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn message(msg_type: MessageType, term: u64, index: u64) -> RaftMessage {
+        RaftMessage::from_raft(
+            &Message { msg_type, term, index, log_term: 2, commit: index, ..Message::default() },
+            0,
+        )
+    }
+
+    #[test]
+    fn an_append_must_have_its_terms_in_order() {
+        let is_taken = |term, terms: &[u64]| {
+            let entries = terms.iter().map(|term| (*term, Arc::default(), Vec::new())).collect();
+            RaftMessage { entries, ..message(MessageType::MsgAppend, term, 5) }
+                .check_shape(GroupId(1))
+                .is_ok()
+        };
+        assert!(is_taken(3, &[2, 3]));
+        assert!(!is_taken(3, &[3, 2]) && !is_taken(3, &[4]) && !is_taken(0, &[]) && !is_taken(u64::MAX, &[]));
+    }
+
+    #[test]
+    fn only_a_message_of_an_earlier_term_may_name_entries_that_the_log_lacks() {
+        for kind in [MessageType::MsgHeartbeat, MessageType::MsgAppendResponse] {
+            let verdicts = [(3, 10), (3, 11), (2, 11)]
+                .map(|(term, index)| message(kind, term, index).check_reach(3, 10));
+            assert_eq!(verdicts.map(|verdict| verdict.is_ok()), [true, false, true]);
+        }
+    }
+}

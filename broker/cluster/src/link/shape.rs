@@ -116,7 +116,7 @@ mod tests {
             bytes[place] = byte;
             for batch in [bytes[place..].to_vec(), bytes].map(|bytes| Batch::from_bytes(bytes.into())) {
                 match check_batch(&batch) {
-                    Ok(()) => assert_eq!(batch.iter().map(|message| message.body).count(), batch.count()),
+                    Ok(()) => assert!(batch.iter().all(|message| message.body.len() < whole.len())),
                     Err(_) => refused += 1,
                 }
             }
