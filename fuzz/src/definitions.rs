@@ -154,7 +154,7 @@ fn edit(value: &mut Value, donor: Value, input: &mut Unstructured) -> arbitrary:
         (Value::Object(fields), 5) => drop(fields.remove(&input.choose_iter(fields.keys())?.clone())),
         (Value::Bool(flag), 0..6) => *flag = !*flag,
         (value @ Value::Number(_), 0..6) => *value = number,
-        (value @ Value::String(_), 0..5) => {
+        (value @ Value::String(_), 0..=5) => {
             let names = input
                 .choose(&[QUEUES, EXCHANGES, KEYS, EXCHANGE_TYPES, &["guest", "/", "v", "(a{99}){99}"]])?
                 .to_vec();
