@@ -191,7 +191,8 @@ impl Machine {
     pub fn weight_bytes(&self) -> u64 {
         let Self::Queue(queue) = self else { return 0 };
         let counts = queue.counts();
-        counts.ready_bytes + 64 * counts.ready
+        // Only the ready messages are counted in bytes.
+        counts.ready_bytes + 64 * counts.ready + 512 * (counts.unacked + counts.delayed + counts.dead_letters)
     }
 
     pub fn flush(&mut self, store: &mut Store) {

@@ -67,7 +67,7 @@ pub enum Command {
     Suspect { node: NodeId, suspected: bool },
     /// Detaches the consumers of this one's node that are numbered below it, and ends the suspicion.
     Evict(ConsumerId),
-    /// Answered by `Count`: the messages that would leave at once under these settings.
+    /// Answered by `Count`: the waiting messages that these settings would cost.
     WouldDiscard(Box<Settings>),
     /// Answered by `Page`: ready messages in the order of delivery, then delayed ones.
     Browse { from: Ticket, limit: u32 },
@@ -134,8 +134,9 @@ pub enum Verdict {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Condition {
     pub no_consumers: bool,
+    /// No message that is ready or delayed, or waits to be dead-lettered.
     pub no_ready: bool,
-    /// No message that is unacknowledged or delayed, or waits to be dead-lettered.
+    /// No message that is unacknowledged.
     pub no_pending: bool,
 }
 

@@ -21,8 +21,12 @@ impl Queue {
         origin: Option<&Origin>,
     ) -> Result<Reply> {
         let batch = payload.batch;
-        let follows = origin.is_none_or(|origin| self.core.receipts.follows(origin));
-        if !follows || self.dead_letters_are_stuck(cx.now) {
+        // A stuck queue still takes dead letters, or two that feed each other would stay stuck for good.
+        let is_welcome = match origin {
+            Some(origin) => self.core.receipts.follows(origin),
+            None => !self.dead_letters_are_stuck(cx.now),
+        };
+        if !is_welcome {
             return Ok(Reply::Rejected(Picks::all(batch.count())));
         }
         if self.is_stream() {
@@ -132,7 +136,9 @@ impl Queue {
                 if let Novelty::New(print) = novelty {
                     self.remember(cx, print)?;
                 }
-            } else if self.core.settings.overflow == Overflow::RejectPublish {
+            } else if self.core.settings.overflow == Overflow::RejectPublish
+                || self.core.settings.dead_letter.is_none()
+            {
                 rejected.add(index);
                 self.forget(cx.store, &[message])?;
                 continue;
@@ -158,7 +164,14 @@ impl Queue {
     }
 
     pub(crate) fn would_discard(&self, store: &mut dyn Store, settings: &Settings) -> Result<u64> {
-        let (mut length, mut bytes) = (self.ready.len() as u64, self.core.ready_bytes);
+        let (old, counts) = (&self.core.settings, self.counts());
+        let expires_sooner = settings.expires.is_some_and(|new| old.expires.is_none_or(|old| new < old));
+        let loses_exchange = old.dead_letter.is_some() && settings.dead_letter.is_none();
+        let letters = if loses_exchange { counts.dead_letters } else { 0 };
+        if expires_sooner && counts.consumers == 0 {
+            return Ok(counts.ready + counts.unacked + counts.delayed + letters);
+        }
+        let (mut length, mut bytes) = (counts.ready, counts.ready_bytes);
         if settings.overflow == Overflow::DropHead {
             self.ready.scan(store, MessageId::FIRST, |_, entry| {
                 let over = !settings.allows(length, bytes);
@@ -167,7 +180,7 @@ impl Queue {
                 over
             })?;
         }
-        Ok(self.ready.len() as u64 - length)
+        Ok(counts.ready - length + letters)
     }
 
     pub(crate) fn drop_overflow(&mut self, cx: &mut Context) -> Result<()> {

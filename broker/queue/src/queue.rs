@@ -219,8 +219,8 @@ impl Queue {
         let counts = self.counts();
         if condition.no_consumers && counts.consumers > 0 {
             Reply::Refused(Refusal::InUse(counts))
-        } else if condition.no_ready && counts.ready > 0
-            || condition.no_pending && counts.unacked + counts.delayed + counts.dead_letters > 0
+        } else if condition.no_ready && counts.ready + counts.delayed + counts.dead_letters > 0
+            || condition.no_pending && counts.unacked > 0
         {
             Reply::Refused(Refusal::NotEmpty(counts))
         } else {

@@ -12,6 +12,8 @@ const INDEX_BUDGET_BYTES: usize = 2 << 20;
 /// The same for an index that is worked on in many places at once.
 pub(crate) const SCATTERED_BUDGET_BYTES: usize = 8 << 20;
 
+const MOST_FORGOTTEN_BATCHES: u64 = 1 << 24;
+
 impl Queue {
     fn each_index(&mut self, mut act: impl FnMut(&mut dyn Index)) {
         act(&mut self.bodies.stored);
@@ -61,6 +63,11 @@ impl Queue {
     pub fn discard(mut self, store: &mut dyn Store) -> Result<()> {
         self.bodies.clear(store)?;
         self.portable_indexes_mut().into_iter().try_for_each(|index| index.clear(store))
+    }
+
+    /// A classic queue may have forgotten messages. Their tickets must not select later ones.
+    pub fn skip_numbers(&mut self, random: u64) {
+        self.core.next_batch += if self.core.next_batch == 0 { random >> 16 } else { MOST_FORGOTTEN_BATCHES };
     }
 
     /// What the restart of its node does to a classic queue: consumers and transient messages go.

@@ -36,7 +36,7 @@ pub async fn forward(
     let open =
         |letter| Open { letter, obituary: None, stored_by: Queues::new(), missing_from: Queues::new() };
     let mut open: Vec<_> = letters.into_iter().map(open).collect();
-    let (mut routed_by, mut wait) = (None, FIRST_RETRY);
+    let (mut routed_by, mut wait, mut most) = (None, FIRST_RETRY, usize::MAX);
     while !open.is_empty() {
         node.routable().await;
         let view = node.view();
@@ -56,7 +56,10 @@ pub async fn forward(
             let _ = before.await;
             continue;
         }
-        send(&view, &origin, &mut open).await;
+        let stored = send(&view, &origin, &mut open, most).await;
+        // A full target logs what it rejects, so it is offered little more than it last took.
+        most = Batch::MAX_MESSAGES.max(2 * stored);
+        wait = if stored > 0 { FIRST_RETRY } else { wait };
         open.retain(|letter| !letter.missing_from.is_empty());
         if !open.is_empty() {
             tokio::time::sleep(wait).await;
@@ -95,14 +98,15 @@ fn route(node: &Node, view: &View, source: &leveret_catalog::Queue, letters: &mu
     }
 }
 
-async fn send(view: &View, origin: &Origin, letters: &mut [Open]) {
+/// Offers each target up to `most` letters. Returns how many were stored.
+async fn send(view: &View, origin: &Origin, letters: &mut [Open], most: usize) -> usize {
     let mut by_queue = BTreeMap::<QueueId, Vec<usize>>::new();
     for (index, open) in letters.iter().enumerate() {
         open.missing_from.iter().for_each(|queue| by_queue.entry(*queue).or_default().push(index));
     }
     let mut sent = Vec::new();
     for (queue, indices) in &by_queue {
-        let (mut rest, mut after) = (&indices[..], None);
+        let (mut rest, mut after) = (&indices[..most.min(indices.len())], None);
         while !rest.is_empty() {
             let batch = Batch::of_first(rest.iter().map(|index| letters[*index].message()));
             let these = rest.split_off(..batch.count()).expect("they were taken from it");
@@ -116,6 +120,7 @@ async fn send(view: &View, origin: &Origin, letters: &mut [Open]) {
             sent.push((*queue, these, view.queue(*queue).map(|handle| handle.submit(enqueue, Some(batch)))));
         }
     }
+    let mut stored = 0;
     for (queue, these, answer) in sent {
         // A queue that is gone stores nothing either: its letters are routed again once the view shows that.
         let refused = match futures::future::OptionFuture::from(answer).await {
@@ -126,8 +131,10 @@ async fn send(view: &View, origin: &Origin, letters: &mut [Open]) {
         for (_, index) in these.iter().enumerate().filter(|(position, _)| !refused.contains(*position)) {
             letters[*index].missing_from.retain(|other| *other != queue);
             letters[*index].stored_by.push(queue);
+            stored += 1;
         }
     }
+    stored
 }
 
 impl Open {

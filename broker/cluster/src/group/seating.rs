@@ -26,6 +26,7 @@ impl Replica {
         let (charter, seat) = (turn.charter, turn.seat());
         if charter.is_classic() && charter.founders == [seat] {
             state.sessions.incarnation = turn.node.draw();
+            state.machine.queue().into_iter().for_each(|queue| queue.skip_numbers(turn.node.draw()));
             return Self::new(store, state, Order::Solo(Solo::default()), Position::default());
         }
         let journal = match charter.founders.contains(&seat) {

@@ -84,6 +84,7 @@ impl Solo {
         }
         state.sessions =
             Sessions { incarnation: turn.node.draw(), time: turn.node.now(), ..Sessions::default() };
+        state.machine.queue().into_iter().for_each(|queue| queue.skip_numbers(turn.node.draw()));
         let cx = &mut Context { store, now: state.sessions.time };
         state.machine.queue().map_or(Ok(()), |queue| queue.restart(cx, crashed))?;
         Ok(self.save(store, state, false))

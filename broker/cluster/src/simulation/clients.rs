@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use leveret_amqp::FieldTable;
 use leveret_catalog::{Asker, Command as Topology, DeclareQueue, Deletion, ManageQueue, QueueKind};
 use leveret_queue::{
     BatchBuilder, Command, Condition, Message, Reading, Reply, StreamOffset, Subscription, Verdict,
@@ -17,9 +16,10 @@ use super::streams::STREAM;
 use super::world::Dice;
 use crate::{Event, Mailbox, Node, QueueHandle, ReplyTo};
 
-pub const QUEUES: [&str; 10] = ["plain", "work", "waits", DEAD, CLASSIC, KEYED, LATER, DELAYS, MIXED, STREAM];
-/// They send to `DEAD`: the first by rejection, the others by expiry.
-pub const DEAD_LETTERING: [&str; 3] = ["work", "waits", MIXED];
+pub const QUEUES: [&str; 10] = ["plain", WORK, "waits", DEAD, CLASSIC, KEYED, LATER, DELAYS, MIXED, STREAM];
+/// They send to `DEAD`: the first by rejection and at its delivery limit, the others by expiry.
+pub const DEAD_LETTERING: [&str; 3] = [WORK, "waits", MIXED];
+pub const WORK: &str = "work";
 pub const DEAD: &str = "dead";
 /// Until it is converted.
 pub const CLASSIC: &str = "classic";
@@ -40,7 +40,7 @@ pub fn managed(name: &str, kind: QueueKind) -> Topology {
 }
 
 fn queue(name: &str, kind: &str) -> DeclareQueue {
-    let mut arguments = if name == KEYED { patterns::keyed_arguments() } else { FieldTable::new() };
+    let mut arguments = patterns::arguments(name);
     arguments.insert("x-queue-type", kind);
     if DEAD_LETTERING.contains(&name) {
         arguments.insert("x-dead-letter-exchange", "");
@@ -143,7 +143,9 @@ impl Client {
                 let ids: Vec<_> =
                     (next..next + self.dice.random_range(1..5)).map(|number| (publisher, number)).collect();
                 let mut builder = BatchBuilder::default();
-                let repeated = (self.queue == KEYED).then(|| (publisher, self.dice.random_range(0..=next)));
+                let repeated = Some((publisher, self.dice.random_range(0..=next))).filter(|id| {
+                    self.queue == KEYED || self.queue == CLASSIC && self.ledger.book().confirmed.contains(id)
+                });
                 for id in ids.iter().chain(&repeated) {
                     builder.push(&Message {
                         body: &body(*id),
@@ -221,13 +223,13 @@ impl Client {
                     let (message, mut book) = (parcel.batch.get(index), self.ledger.book());
                     let id = match parcel.offset {
                         Some(offset) => book.note_reading(consumer, offset as usize + index, message),
-                        None => book.note_delivery(self.queue, consumer, message, parcel.redelivered),
+                        None => book.note_delivery(self.queue, &parcel, message),
                     };
                     let verdict = match self.dice.random_range(0..10) {
                         _ if self.queue == STREAM => Verdict::Ack,
                         0 if phase == Phase::Working => continue,
                         1 if phase == Phase::Working => Verdict::Requeue,
-                        2..6 if self.queue == "work" => Verdict::Reject,
+                        2..6 if self.queue == WORK => Verdict::Reject,
                         _ => Verdict::Ack,
                     };
                     book.acknowledged.extend((verdict == Verdict::Ack).then_some(id));

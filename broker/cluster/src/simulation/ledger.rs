@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use leveret_amqp::{FieldRef, Properties};
-use leveret_queue::{ConsumerId, Message};
+use leveret_queue::{ConsumerId, Message, Parcel};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
-use super::clients::{DEAD, DEAD_LETTERING};
-use super::patterns::{self, KEYED, LATER, LONG_TTL};
+use super::clients::{DEAD, DEAD_LETTERING, WORK};
+use super::patterns::{self, DELIVERY_LIMIT, LATER, LONG_TTL, SHORTEST_RETRY};
 use super::streams::Readings;
 
 /// A publisher, and its count of messages.
@@ -70,12 +70,15 @@ pub fn id_of(message: &Message) -> MessageId {
     (word(0), word(4))
 }
 
-/// A message dies in one queue and for one reason, but a redrive lets it do so again.
+/// A redrive lets a message die again.
 fn deaths_of(message: &Message) -> Option<i64> {
     let headers = Properties::parse(message.properties).ok()?.headers?;
     let FieldRef::Array(deaths) = headers.get(b"x-death")? else { return None };
-    let FieldRef::Table(death) = deaths.iter().next()? else { return None };
-    death.get(b"count")?.as_i64()
+    let count = |death: FieldRef| {
+        let FieldRef::Table(death) = death else { return None };
+        death.get(b"count")?.as_i64()
+    };
+    deaths.iter().map(count).sum()
 }
 
 impl Ledger {
@@ -107,28 +110,27 @@ impl Book {
         id
     }
 
-    pub fn note_delivery(
-        &mut self,
-        queue: &'static str,
-        consumer: ConsumerId,
-        message: Message,
-        redelivered: bool,
-    ) -> MessageId {
+    pub fn note_delivery(&mut self, queue: &'static str, parcel: &Parcel, message: Message) -> MessageId {
+        let Parcel { consumer, redelivered, attempts, .. } = *parcel;
         let (id, deaths) = (self.identify(queue, &message), deaths_of(&message).unwrap_or(0));
         (consumer, redelivered).hash(&mut self.hasher);
         let is_new = self.delivered.insert((id, queue, deaths));
         let Some(&(home, sent_at)) = self.sent.get(&id) else { return id };
         // The queue's clock counts whole milliseconds.
-        let is_early = sent_at.elapsed() + Duration::from_millis(1) < patterns::delay(id);
-        let keeps_order = deaths == 0 && ![KEYED, LATER].contains(&queue);
+        let is_before = |wait| !self.has_clock_jumped && sent_at.elapsed() + Duration::from_millis(1) < wait;
+        let keeps_order = deaths == 0 && !patterns::is_keyed(queue) && queue != LATER;
         let finding = if !is_new && !redelivered {
             "was stored twice, or lost its redelivered flag"
         } else if keeps_order && !redelivered && self.last_fresh.insert((consumer, id.0), id.1) > Some(id.1) {
             "came out of order"
-        } else if queue == KEYED && self.jumps_its_key(id) {
+        } else if patterns::is_keyed(queue) && self.jumps_its_key(id) {
             "came before the last of its key had ended"
-        } else if queue == LATER && is_early && !self.has_clock_jumped {
+        } else if queue == LATER && is_before(patterns::delay(id)) {
             "came before its delay was over"
+        } else if patterns::is_retried(queue) && is_before(SHORTEST_RETRY * attempts) {
+            "was retried without a wait"
+        } else if queue == WORK && attempts > DELIVERY_LIMIT {
+            "was not parked at its limit"
         } else if deaths > 0 && patterns::ttl(home, id) == Some(LONG_TTL) {
             "expired before its time"
         } else if self.phase == Phase::Draining && self.removed.contains(&id) {

@@ -125,13 +125,21 @@ fn after_a_change_of_routes_a_target_stores_just_the_letters_that_it_lacks() {
 
 #[test]
 fn a_full_target_rejects_dead_letters_from_the_first_that_does_not_fit() {
-    let mut rig = Rig::new(Settings {
-        max_length_bytes: Some(20),
-        overflow: Overflow::RejectPublish,
-        ..Settings::default()
-    });
-    let batch = batch_of(&[plain(0), Draft { padding: 9, ..plain(1) }, plain(2)]);
-    assert_eq!(rig.enqueue(&batch, origin(0..3, None)), Reply::Rejected(Picks(0b110)));
+    for overflow in [Overflow::RejectPublish, Overflow::RejectPublishDlx] {
+        let mut rig = Rig::new(Settings { max_length_bytes: Some(20), overflow, ..Settings::default() });
+        let batch = batch_of(&[plain(0), Draft { padding: 9, ..plain(1) }, plain(2)]);
+        assert_eq!(rig.enqueue(&batch, origin(0..3, None)), Reply::Rejected(Picks(0b110)));
+    }
+}
+
+#[test]
+fn waiting_dead_letters_count_against_a_deletion_if_empty_and_the_removal_of_their_exchange() {
+    let mut rig = Rig::new(Settings { max_length: Some(0), ..dead_lettering() });
+    rig.publish(&drafts(0..3));
+    assert_eq!(rig.apply(Command::WouldDiscard(Box::new(dead_lettering()))), Reply::Count(0));
+    assert_eq!(rig.apply(Command::WouldDiscard(Box::default())), Reply::Count(3));
+    let if_empty = Command::Close(Condition { no_ready: true, ..Condition::default() });
+    assert!(matches!(rig.apply(if_empty), Reply::Refused(Refusal::NotEmpty(_))));
 }
 
 #[test]
@@ -143,6 +151,7 @@ fn stuck_dead_letters_block_no_delivery_and_past_the_bound_refuse_publishes() {
     assert_eq!(rig.publish(&[plain(0)]), Reply::Rejected(Picks(1)));
     rig.subscribe(1, 0);
     assert_eq!(rig.delivered(), [63]);
+    assert_eq!(rig.enqueue(&batch_of(&[plain(0)]), origin(0..1, None)), Reply::Done);
     rig.apply(Command::Forwarded { below: 1 });
     assert_eq!(rig.publish(&[plain(0)]), Reply::Done);
 }

@@ -159,3 +159,25 @@ fn dead_letters_are_never_taken_for_duplicates() {
     rig.enqueue(&batch_of(&[message]), Some(origin));
     assert_eq!(rig.queue.counts().ready, 2);
 }
+
+#[test]
+fn an_earlier_expiry_of_the_queue_would_discard_all_unless_someone_consumes() {
+    let expiring = |after| Settings { expires: Some(ms(after)), ..Settings::default() };
+    let mut rig = Rig::new(expiring(100));
+    rig.publish(&drafts(0..3));
+    let cost = |rig: &mut Rig, after| rig.apply(Command::WouldDiscard(Box::new(expiring(after))));
+    assert_eq!([100, 99].map(|after| cost(&mut rig, after)), [Reply::Count(0), Reply::Count(3)]);
+    rig.subscribe(1, 1);
+    assert_eq!(cost(&mut rig, 99), Reply::Count(0));
+}
+
+#[test]
+fn a_ticket_from_before_a_restart_selects_no_later_message() {
+    let [mut before, mut after] = [1 << 40, 1 << 50].map(|random| {
+        let mut rig = Rig::new(Settings::default());
+        rig.queue.skip_numbers(random);
+        rig.publish(&[plain(0)]);
+        rig
+    });
+    assert_eq!(after.apply(Command::Remove(vec![before.browse()[0].1])), Reply::Count(0));
+}

@@ -59,6 +59,11 @@ pub async fn delete_queue(request: Request) -> Answer {
 pub async fn delete_exchange(request: Request) -> Answer {
     let leveret_api::Deletion { claim, if_unused } = request.body()?;
     let [vhost, name, owner] = names(claim);
+    let topology = &request.view.topology;
+    let delays = topology.exchange(&vhost, &name).and_then(|it| topology.queue(&vhost, &it.delay_queue()?));
+    if let Some(queue) = delays.filter(|_| if_unused) {
+        queues::check_unused(&request, queue).await?;
+    }
     let deletion = Deletion { vhost, name, id: None, owner: Some(owner) };
     run(&request, Command::DeleteExchange { deletion, if_unused }).await
 }

@@ -129,6 +129,13 @@ pub async fn purge(request: Request) -> Answer {
 /// No consumer, and no message in any state.
 pub const UNUSED: Condition = Condition { no_consumers: true, no_ready: true, no_pending: true };
 
+pub async fn check_unused(request: &Request, queue: &Queue) -> Result<(), Problem> {
+    match ask(request, queue, leveret_queue::Command::Inspect { is_use: false }).await? {
+        Reply::Counts(counts) if counts != Counts::default() => Err(in_use(queue, "in use", counts)),
+        _ => Ok(()),
+    }
+}
+
 pub async fn remove(
     request: &Request,
     asker: Asker<'_>,
@@ -145,7 +152,7 @@ pub async fn remove(
     }
 }
 
-pub fn in_use(queue: &Queue, state: &str, counts: Counts) -> Problem {
+fn in_use(queue: &Queue, state: &str, counts: Counts) -> Problem {
     let Counts { consumers, ready, unacked, .. } = counts;
     let (object, waiting) = (queue.object(), counts.delayed + counts.dead_letters);
     let reason = format!(

@@ -2,7 +2,6 @@
 
 use leveret_api::RefusalKind;
 use leveret_catalog::{Asker, Command, Effect, Name, Vhost};
-use leveret_queue::{Counts, Reply};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -115,12 +114,7 @@ async fn set_protection(request: &Request, protected: bool) -> Answer {
 async fn delete_unused_queues(request: &Request, vhost: &str) -> Result<(), Problem> {
     let all: Vec<_> = request.view.topology.queues_in(vhost).collect();
     for queue in &all {
-        let reply = queues::ask(request, queue, leveret_queue::Command::Inspect { is_use: false }).await?;
-        if let Reply::Counts(counts) = reply
-            && counts != Counts::default()
-        {
-            return Err(queues::in_use(queue, "in use", counts));
-        }
+        queues::check_unused(request, queue).await?;
     }
     // The queue of an exchange with delays goes with its exchange.
     for queue in all.into_iter().filter(|queue| queue.delays_for().is_none()) {

@@ -47,6 +47,21 @@ fn delayed_messages_can_be_counted_and_cancelled_and_go_with_their_exchange() {
 }
 
 #[test]
+fn an_exchange_is_in_use_while_it_delays_a_message() {
+    let broker = Broker::start();
+    let (client, api) = (broker.client(), broker.api());
+    let exchange = json!({
+        "vhost": "/", "name": "later", "owner": "shop/later", "type": "x-delayed-message", "durable": true,
+        "arguments": {"x-delayed-type": "direct"}, "if_unused": true,
+    });
+    assert_eq!(api.put("/api/leveret/exchanges", &exchange).1["outcome"], "created");
+    client.publish_with("later", "", "reminder", with_headers(json!({"x-delay": 3_600_000})));
+    assert_eq!(api.post("/api/leveret/exchanges/delete", &exchange).0, 409);
+    api.post(&format!("{}/delete", messages_path("amq.delayed.later")), &json!({"all": true}));
+    assert_eq!(api.post("/api/leveret/exchanges/delete", &exchange).0, 204);
+}
+
+#[test]
 fn a_short_ttl_behind_a_long_one_is_dead_lettered_when_it_is_due() {
     on_each_leveret_queue_type(|_, endpoint| {
         let client = endpoint.client();
