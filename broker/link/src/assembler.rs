@@ -52,7 +52,11 @@ impl Assembler {
                 }
             }
             (kind, expected) => {
-                bail!("expected a {:?} frame, got a {kind:?} frame", expected.unwrap_or(FrameKind::Method))
+                bail!(
+                    "expected {} frame, got {} frame instead",
+                    name(expected.unwrap_or(FrameKind::Method)),
+                    name(kind)
+                )
             }
         };
         ensure!(body.len() <= self.body_bytes, "a body is longer than its header says");
@@ -61,5 +65,13 @@ impl Assembler {
         }
         self.expected = None;
         Ok(Some((Method::parse(&self.method)?, Content { properties: &self.properties, body })))
+    }
+}
+
+fn name(kind: FrameKind) -> &'static str {
+    match kind {
+        FrameKind::Header => "content header",
+        FrameKind::Body => "content body",
+        _ => "method",
     }
 }

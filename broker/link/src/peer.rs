@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use leveret_amqp::method::{ChannelClose, ConnectionClose, ConnectionCloseOk};
-use leveret_amqp::{Frame, FrameKind, HEARTBEAT_FRAME, Method};
+use leveret_amqp::{Frame, FrameKind, HEARTBEAT_FRAME, Method, ReplyCode};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
@@ -231,7 +231,7 @@ impl Peer {
     }
 }
 
-/// The other end closed a channel or the connection.
+/// Why a channel or a connection is closed.
 #[derive(Debug)]
 pub struct Closed {
     pub code: u16,
@@ -239,6 +239,10 @@ pub struct Closed {
 }
 
 impl Closed {
+    pub fn new(code: ReplyCode, text: impl std::fmt::Display) -> Self {
+        Self { code: code.code(), text: format!("{} - {text}", code.name()) }
+    }
+
     pub fn of(method: &Method) -> Option<Self> {
         match *method {
             Method::ChannelClose(ChannelClose { reply_code, reply_text, .. })

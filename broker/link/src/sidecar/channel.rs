@@ -10,10 +10,10 @@ use leveret_amqp::{Method, ReplyCode};
 
 use super::Sidecar;
 use super::standing::{Call, Standing, Subject};
+use crate::Letter;
 use crate::assembler::Assembler;
 use crate::outlet::{self, Outlet, Receipt, weight};
 use crate::peer::Output;
-use crate::Letter;
 
 const STEP_BYTES: usize = 64;
 

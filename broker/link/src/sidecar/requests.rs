@@ -8,7 +8,7 @@ use super::Sidecar;
 use super::channel::{Channel, Mode, Step, Twin};
 use super::standing::Call;
 use crate::Letter;
-use crate::peer::Output;
+use crate::peer::{Closed, Output};
 
 const MAX_TRANSACTION_BYTES: usize = 256 << 20;
 const DIRECT_REPLY_QUEUE: &[u8] = b"amq.rabbitmq.reply-to";
@@ -108,7 +108,7 @@ fn read(channel: u16, method: Method, content: Content, sidecar: &Sidecar) -> Re
     Ok(Some(Request::Step(match method {
         Method::BasicPublish(to) => {
             if to.immediate {
-                bail!("immediate=true is not implemented");
+                bail!(Closed::new(ReplyCode::NotImplemented, "immediate=true"));
             }
             // Once it is stored, no one is left to tell.
             if sidecar.store.is_some()
@@ -130,6 +130,7 @@ fn read(channel: u16, method: Method, content: Content, sidecar: &Sidecar) -> Re
         Method::TxCommit(_) => Step::Commit,
         Method::TxRollback(_) => return Ok(Some(Request::Rollback)),
         Method::ChannelClose(_) => Step::Close { is_told: true },
+        Method::ChannelOpen(_) => bail!(Closed::new(ReplyCode::ChannelError, "second 'channel.open' seen")),
         Method::BasicCancelOk(_) | Method::ChannelFlowOk(_) => return Ok(None),
         Method::BasicRecoverAsync(BasicRecoverAsync { requeue }) => {
             let call = Call::new(channel, BasicRecover { requeue }.into()).expect("it has an answer");
@@ -137,7 +138,7 @@ fn read(channel: u16, method: Method, content: Content, sidecar: &Sidecar) -> Re
         }
         other => match (other.name(), Call::new(channel, other)) {
             (_, Some(call)) => Step::Call(call),
-            (name, None) => bail!("{name} was not expected"),
+            (name, None) => bail!(Closed::new(ReplyCode::CommandInvalid, format!("{name} was not expected"))),
         },
     })))
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use futures::FutureExt;
 use leveret_amqp::method::*;
-use leveret_amqp::{FieldTable, FieldValue, FrameKind, ReplyCode};
+use leveret_amqp::{DecodeError, FieldTable, FieldValue, FrameKind, ReplyCode};
 
 use super::Sidecar;
 use super::channel::Channel;
@@ -116,9 +116,9 @@ impl Session {
                 self.last_read_bytes = Some(left.saturating_sub(self.app.input.bytes.len()))
             }
             // A task that has used up its turn is told that there is nothing to read.
-            (_, Some(_)) if wants_input && tokio::task::coop::has_budget_remaining() => {
-                self.dismiss(ReplyCode::ConnectionForced, "the sidecar is stopping")
-            }
+            (_, Some(_)) if wants_input && tokio::task::coop::has_budget_remaining() => self.wind_up(
+                Leave::Dismissed(Closed::new(ReplyCode::ConnectionForced, "the sidecar is stopping")),
+            ),
             (polled, _) => has_news = polled.is_ready(),
         }
         let unread_bytes = self.app.output.waiting_bytes();
@@ -162,7 +162,9 @@ impl Session {
             }
         }
         if let Err(error) = self.hear_app() {
-            self.dismiss(ReplyCode::CommandInvalid, &format!("{error:#}"));
+            let code =
+                if error.is::<DecodeError>() { ReplyCode::FrameError } else { ReplyCode::UnexpectedFrame };
+            self.wind_up(Leave::Dismissed(error.downcast().unwrap_or_else(|error| Closed::new(code, error))));
         }
         let mut upstream = self.upstream.peer().map(|peer| &mut peer.output);
         let (mut pending, mut is_troubled, mut has_retried) = (0, false, true);
@@ -193,7 +195,8 @@ impl Session {
             if let Some(channel) = channel {
                 channel.hear_app(frame, &self.sidecar, app)?;
             } else if frame.kind != FrameKind::Heartbeat {
-                ensure!(frame.kind == FrameKind::Method, "channel {number} is not open");
+                let not_open = || Closed::new(ReplyCode::ChannelError, "expected 'channel.open'");
+                ensure!(frame.kind == FrameKind::Method, not_open());
                 match Method::parse(frame.payload)? {
                     Method::ConnectionClose(_) if number == 0 => {
                         self.wind_up(Leave::Asked);
@@ -204,7 +207,8 @@ impl Session {
                         app.send(number, ChannelOpenOk {});
                     }
                     Method::ChannelCloseOk(_) => {}
-                    other => return Err(unexpected(&other).context(format!("on channel {number}"))),
+                    other if number == 0 => bail!(Closed::new(ReplyCode::NotImplemented, other.name())),
+                    _ => bail!(not_open()),
                 }
             }
         }
@@ -233,13 +237,6 @@ impl Session {
         self.channels.values_mut().for_each(|channel| channel.lose_twin(&mut self.app.output));
         let was_told = std::mem::take(&mut self.is_blocked) && self.hears_of_blocking;
         tell_of_blocking(was_told, ConnectionUnblocked {}.into(), &mut self.app.output);
-    }
-
-    fn dismiss(&mut self, code: ReplyCode, text: &str) {
-        self.wind_up(Leave::Dismissed(Closed {
-            code: code.code(),
-            text: format!("{} - {text}", code.name()),
-        }));
     }
 
     fn wind_up(&mut self, leave: Leave) {
