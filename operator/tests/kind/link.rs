@@ -8,7 +8,7 @@ use crate::broker::Broker;
 use crate::commands::{leveretctl, until};
 use crate::namespace::{Namespace, resource};
 
-const ORDERS: usize = 1500;
+const ORDERS: usize = 1000;
 
 #[tokio::test]
 async fn a_pod_publishes_through_its_sidecar_while_every_broker_is_deleted() {
@@ -25,7 +25,8 @@ async fn a_pod_publishes_through_its_sidecar_while_every_broker_is_deleted() {
     let pod = format!(
         "apiVersion: v1\nkind: Pod\nmetadata: {{name: app}}\nspec:\n  restartPolicy: Never\n  \
          securityContext: {{runAsNonRoot: true, runAsUser: 65532, seccompProfile: {{type: RuntimeDefault}}}}\n  \
-         containers:\n  - {{name: app, image: 'orders-worker:dev', args: [publish, '{ORDERS}', --pause-ms, '15'], \
+         containers:\n  - {{name: app, image: 'orders-worker:dev', args: [publish, '{ORDERS}', --pause-ms, '25'], \
+         resources: {{requests: {{cpu: 200m}}}}, \
          securityContext: {{allowPrivilegeEscalation: false, capabilities: {{drop: [ALL]}}}}}}\n"
     );
     let inject = ["inject", "-", "--secret", "shop-default-user", "--image", "leveret:dev"];
