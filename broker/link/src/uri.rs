@@ -81,7 +81,10 @@ impl FromStr for Uri {
             !tail.contains(['@', '#']),
             "the URI has a stray @ or #: percent-encode the user, the password and the vhost"
         );
-        let authority = if authority.ends_with('@') { "" } else { authority };
+        ensure!(
+            !authority.ends_with('@'),
+            "the URI has a login but no host: without a host, a shovel has all rights"
+        );
         let url = Url::parse(&format!("{scheme}://{authority}{tail}"));
         let url = url.map_err(|error| anyhow!("the URI is invalid: {error}"))?;
         let decoded = |part: &str, default: &str| match percent_decode_str(part).decode_utf8() {
@@ -128,7 +131,7 @@ mod tests {
     fn a_uri_is_shown_without_its_login() {
         for (text, shown) in [
             ("amqp://", "amqp:///%2F"),
-            ("amqp://someone:hunter2@/shop", "amqp:///shop"),
+            ("amqp:///shop", "amqp:///shop"),
             ("amqp://someone:hunter2@old\n", "amqp://old:5672/%2F"),
             ("amqps://someone:hunter2@[::1]/a%2Fb?heartbeat=5", "amqps://[::1]:5671/a%2Fb"),
         ] {
@@ -141,6 +144,7 @@ mod tests {
     fn a_bad_uri_is_refused_without_being_quoted() {
         for text in [
             "someone:hunter2@old",
+            "amqp://someone:hunter2@/shop",
             "amqp://someone:12/hunter2@old",
             "amqp://someone:12?hunter2@old",
             "amqp://someone:hunter2",

@@ -30,7 +30,7 @@ pub async fn run(options: Options) -> Result<()> {
     let memory_limit_bytes = options.memory_limit.map_or_else(alarms::available_memory_bytes, Ok)?;
     let gate = options.cluster.cluster_secret_file.clone().map(Gate::new).transpose()?.map(Arc::new);
     let listed = peers::listed(&options.cluster)?;
-    let mut sidecar = Sidecar::new(&options)?;
+    let mut sidecar = Sidecar::new(&options, memory_limit_bytes)?;
     let probes = listen("metrics", options.metrics_listen, &mut listeners)?;
     match &sidecar {
         Some(sidecar) => tokio::spawn(sidecar.serve_probes(probes)),

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Bound;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -49,7 +50,7 @@ pub struct Status {
 }
 
 impl Shovels {
-    pub fn statuses(&self) -> Vec<Status> {
+    pub fn statuses(&self, only: Option<ShovelKey>) -> Vec<Status> {
         let status = |(key, Running { report, .. }): (&ShovelKey, &Running)| {
             let (part, reason) = report.trouble().unzip();
             let state = match part {
@@ -62,7 +63,9 @@ impl Shovels {
                 [&report.forwarded, &report.pending, &report.refused].map(|count| count.load(Relaxed));
             Status { key: key.clone(), state: state.to_owned(), reason, forwarded, pending, refused }
         };
-        self.running.lock().iter().filter(|(_, running)| !running.stop.is_cancelled()).map(status).collect()
+        let (all, bound) = (self.running.lock(), only.as_ref().map_or(Bound::Unbounded, Bound::Included));
+        let chosen = all.range::<ShovelKey, _>((bound, bound));
+        chosen.filter(|(_, running)| !running.stop.is_cancelled()).map(status).collect()
     }
 
     /// Comes before the broker closes its connections, so that the shovels can settle what is under way.

@@ -65,17 +65,18 @@ fn write(api: &Api, file: impl Write) -> Result<String> {
     let queues = queues(api)?;
     archive.add(&Entry::Definitions(api.get(&["definitions"])?.to_string().into_bytes())).context(CANNOT)?;
     let bar = progress::counting("Saving", queues.iter().map(|queue| queue.waiting).sum(), "messages");
-    for Queue { vhost, name, waiting, under_way } in queues.iter().filter(|queue| queue.waiting > 0) {
-        archive.add(&Entry::Queue(vhost.clone(), name.clone())).context(CANNOT)?;
-        let (most, mut cursor) = ((waiting + under_way).to_string(), None::<String>);
+    // A delayed message that comes due meanwhile can land in a queue that was empty.
+    let has_delayed = queues.iter().any(|queue| queue.waiting > 0 && queue.name.starts_with("amq.delayed."));
+    for Queue { vhost, name, .. } in queues.iter().filter(|queue| queue.waiting > 0 || has_delayed) {
+        let (mut heading, mut cursor) = (Some(Entry::Queue(vhost.clone(), name.clone())), None::<String>);
         loop {
-            let query: Vec<_> =
-                [("most", &*most)].into_iter().chain(cursor.as_deref().map(|at| ("cursor", at))).collect();
+            let query = Vec::from_iter(cursor.as_deref().map(|at| ("cursor", at)));
             let page: Page = match api.query(&["leveret", "backup", vhost, name], &query) {
                 Err(error) if api::is_not_found(&error) => break,
                 page => serde_json::from_value(page.with_context(|| format!("cannot read queue {name:?}"))?)?,
             };
             if page.count > 0 {
+                heading.take().iter().try_for_each(|entry| archive.add(entry)).context(CANNOT)?;
                 archive
                     .add(&Entry::Messages(page.count, BASE64_STANDARD.decode(page.messages)?))
                     .context(CANNOT)?;

@@ -98,6 +98,7 @@ fn edit(
         })
     };
     if has(pod.at(&["initContainers"]), &["name"], NAME) {
+        ensure!(options.store_on.is_none(), "it has the sidecar already: remove that to change it");
         return Ok(None);
     }
     ensure!(!has(pod.at(&["containers"]), &["name"], NAME), "it has a container named {NAME}");
@@ -107,9 +108,13 @@ fn edit(
     );
     if let Some(volume) = &options.store_on {
         let claims = resource.at(&["spec", "volumeClaimTemplates"]);
-        let is_there =
-            has(pod.at(&["volumes"]), &["name"], volume) || has(claims, &["metadata", "name"], volume);
-        ensure!(is_there, "it has no volume {volume:?}");
+        let mut volumes = pod.at(&["volumes"]).into_iter().flat_map(|list| &list.children);
+        let outlives_pod = |one: &Node| {
+            one.at(&["name"]).and_then(Node::text) == Some(volume)
+                && ["emptyDir", "ephemeral"].iter().all(|kind| one.at(&[kind]).is_none())
+        };
+        let is_there = volumes.any(outlives_pod) || has(claims, &["metadata", "name"], volume);
+        ensure!(is_there, "it has no volume {volume:?} that outlives the pod");
     }
     pod.prepend(text, "initContainers", "containers", container).map(Some)
 }

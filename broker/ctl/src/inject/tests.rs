@@ -60,6 +60,11 @@ fn what_cannot_have_it_is_refused_with_the_cause() {
         ("kind: Job\nspec: {}", &options(), "no spec.template.spec"),
         ("kind: Pod\nspec: {hostNetwork: true, containers: []}", &options(), "hostNetwork"),
         ("kind: Pod\nspec: {containers: []}", &stored, "no volume \"outbox\""),
+        (
+            "kind: Pod\nspec: {containers: [], volumes: [{name: outbox, emptyDir: {}}]}",
+            &stored,
+            "outlives the pod",
+        ),
         ("kind: [", &options(), "neither YAML nor JSON"),
     ] {
         let complaint = format!("{:#}", inject(text, options).unwrap_err());

@@ -115,7 +115,13 @@ fn add(
 
 /// A Shovel for each Queue of the plan, from its namesake on the RabbitMQ whose URI is in `secret`.
 pub fn fetch_backlogs(secret: &str, plan: &mut Plan) {
-    for (vhost, queue, is_stream) in plan.queues() {
+    const MANY: usize = 100;
+    let queues = plan.queues();
+    if queues.len() > MANY {
+        plan.notes
+            .push(format!("each Shovel has a connection and up to 16 MiB: apply about {MANY} at a time"));
+    }
+    for (vhost, queue, is_stream) in queues {
         if is_stream {
             plan.note(
                 &Subject::new("queue", &vhost, &queue),

@@ -57,6 +57,9 @@ pub fn convert_exchanges(exchanges: Vec<Entry<Exchange>>, model: &mut Model, pla
         } else {
             let delayed_kind =
                 exchange.arguments.remove("x-delayed-type").filter(|_| kind == "x-delayed-message");
+            if delayed_kind.is_some() {
+                plan.note(&subject, "its delayed messages are in no queue: keep RabbitMQ and the Shovels until the last is due");
+            }
             let alternate = exchange.arguments.remove("alternate-exchange").filter(|name| name != "");
             keep_prefixed(&subject, &mut exchange.arguments, plan);
             let spec = json!({

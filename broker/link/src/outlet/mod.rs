@@ -93,8 +93,13 @@ impl Outlet {
         self.unsent.is_empty() || self.is_paused
     }
 
+    /// Whether nothing is under way.
+    pub fn is_answered(&self) -> bool {
+        self.sent.is_empty()
+    }
+
     pub fn is_quiet(&self) -> bool {
-        self.is_flushed() && self.sent.is_empty()
+        self.is_flushed() && self.is_answered()
     }
 
     pub fn transmit(&mut self, channel: u16, out: &mut Output) {

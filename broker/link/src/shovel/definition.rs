@@ -108,16 +108,23 @@ impl Definition {
             bail!("the key {key:?} is unknown");
         }
         let definition = Self { source_uris, destination_uris, route };
-        ensure!(!definition.is_a_loop(), "the source and the destination are the same queue");
+        ensure!(!definition.is_a_loop(), "the destination leads straight back to the source");
         Ok(definition)
     }
 
     fn is_a_loop(&self) -> bool {
-        let Route { source: Source::Queue(from), destination: Destination::Queue(to), .. } = &self.route
-        else {
-            return false;
+        let comes_back = match (&self.route.source, &self.route.destination) {
+            (_, Destination::Exchange { name: None, key: None }) => true,
+            (Source::Queue(from), Destination::Queue(to)) => from.name == to.name,
+            (Source::Queue(from), Destination::Exchange { name, key }) => {
+                name.as_deref() == Some("") && key.as_ref() == Some(&from.name)
+            }
+            (Source::Exchange { name: from, key: bound }, Destination::Exchange { name, key }) => {
+                name.as_ref().is_none_or(|to| to == from) && key.as_ref().is_none_or(|key| key == bound)
+            }
+            _ => false,
         };
-        from.name == to.name && self.source_uris[0].to_string() == self.destination_uris[0].to_string()
+        comes_back && self.source_uris[0].to_string() == self.destination_uris[0].to_string()
     }
 }
 

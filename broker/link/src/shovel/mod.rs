@@ -84,7 +84,8 @@ impl Shovel {
         let is_done =
             stop.run_until_cancelled(self.work(|shovel| shovel.remaining == Some(0))).await.is_some();
         self.is_stopping = true;
-        let is_settled = |shovel: &mut Self| shovel.destination.peer().is_none() || shovel.outlet.is_quiet();
+        let is_settled =
+            |shovel: &mut Self| shovel.destination.peer().is_none() || shovel.outlet.is_answered();
         let _ = timeout(STOP_PATIENCE, self.work(is_settled)).await;
         self.report.set_pending(&mut self.reported_pending, 0);
         // Closing the channel first makes sure of the acks, which RabbitMQ could drop with the connection.
@@ -113,7 +114,7 @@ impl Shovel {
                 self.lose_source();
             }
             self.is_retry_due = self.is_retry_due && !self.outlet.retry();
-            if let Some(peer) = self.destination.peer() {
+            if let Some(peer) = self.destination.peer().filter(|_| !self.is_stopping) {
                 self.outlet.transmit(CHANNEL, &mut peer.output);
             }
             self.report.set_pending(&mut self.reported_pending, self.outlet.count());
@@ -138,7 +139,7 @@ impl Shovel {
                 Event::Connected(waiting) => {
                     self.report.has_started.store(true, Relaxed);
                     if self.route.end == End::QueueLength {
-                        self.remaining = Some(waiting);
+                        self.remaining.get_or_insert(waiting);
                     }
                 }
                 Event::Lost => self.lose_source(),

@@ -58,7 +58,10 @@ pub struct Channel {
     pub asked_mode: Mode,
     pub uncommitted: Vec<Step>,
     pub uncommitted_bytes: usize,
-    mode: Mode,
+    pub mode: Mode,
+    /// It holds messages that waited through an outage.
+    pub is_behind: bool,
+    pub has_left: bool,
     published: u64,
     has_nack: bool,
     pub outlet: Outlet,
@@ -101,6 +104,11 @@ impl Channel {
         self.step_bytes + self.outlet.bytes() + self.store_bytes
     }
 
+    /// An application that takes no confirms has long let go of what waited through an outage.
+    pub fn must_keep(&self) -> bool {
+        self.is_behind && self.mode == Mode::Plain
+    }
+
     /// The messages that only this process has.
     pub fn pending(&self) -> usize {
         let stored = self.unstored.len() + self.storing.as_ref().map_or(0, |&(.., count)| count);
@@ -117,6 +125,8 @@ impl Channel {
     /// Takes the steps that can be taken now.
     pub fn advance(&mut self, sidecar: &Sidecar, app: &mut Output, mut upstream: Option<&mut Output>) {
         self.give_receipts(sidecar, app);
+        self.is_behind = self.pending() > 0
+            && (self.is_behind || upstream.is_none() && sidecar.report.trouble().is_some());
         if let Some(out) = upstream.as_deref_mut().filter(|_| self.twin == Twin::Closed && !self.is_ended) {
             outlet::open_channel(self.number, out);
             (self.twin, self.replay) = (Twin::Open, self.standing.calls());
@@ -164,6 +174,7 @@ impl Channel {
     fn may_take(&self, step: &Step, upstream: Option<&Output>) -> bool {
         let is_stored = self.storing.is_none() && self.unstored.is_empty();
         match (step, upstream) {
+            (Step::Settle(_), _) if self.mode == Mode::Transactions => self.outlet.count() == 0 && is_stored,
             (Step::Settle(_), Some(out)) => self.outlet.is_flushed() && !out.is_full(),
             (Step::Settle(_) | Step::Call(Call { subject: Subject::Cancel { .. }, .. }), None) => true,
             (Step::Call(_), _) => upstream.is_some() && self.outlet.is_quiet() && is_stored,
@@ -174,6 +185,7 @@ impl Channel {
     fn take_step(&mut self, step: Step, app: &mut Output, upstream: Option<&mut Output>) {
         let number = self.number;
         match (step, upstream) {
+            (Step::Settle(_), _) if self.has_nack && self.mode == Mode::Transactions => {}
             (Step::Settle(mut method), Some(out)) => {
                 if let Method::BasicAck(BasicAck { delivery_tag: tag, .. })
                 | Method::BasicNack(BasicNack { delivery_tag: tag, .. })

@@ -12,6 +12,8 @@ mod session;
 mod standing;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::future::BoxFuture;
 use tokio::net::TcpStream;
@@ -30,12 +32,19 @@ pub struct Sidecar {
     pub max_message_bytes: u32,
     pub max_channels: u16,
     pub heartbeat_seconds: u16,
+    /// Once all connections hold this much, those that hold any are not read, and no new one is taken.
+    pub budget_bytes: usize,
+    pub held_bytes: AtomicUsize,
     pub report: Arc<Report>,
     /// Each session then passes on what it has been sent, and closes.
     pub stopping: CancellationToken,
 }
 
 impl Sidecar {
+    pub fn has_room(&self) -> bool {
+        self.held_bytes.load(Relaxed) < self.budget_bytes
+    }
+
     /// Ends once the application has left and all that it published is in other hands.
     pub async fn attend(self: Arc<Self>, socket: TcpStream) {
         let _ = socket.set_nodelay(true);

@@ -3,12 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
-use leveret_amqp::Frame;
 use leveret_amqp::method::*;
+use leveret_amqp::{Frame, ReplyCode};
 
 use super::Sidecar;
 use super::channel::{Channel, Step, Twin};
-use super::standing::tag_of;
+use super::standing::{Call, Subject, tag_of};
 use crate::Part;
 use crate::outlet::NACKED;
 use crate::peer::{Output, unexpected};
@@ -23,6 +23,7 @@ impl Channel {
         app: &mut Output,
         out: &mut Output,
     ) -> Result<()> {
+        let must_keep = self.must_keep();
         let Some((mut method, content)) = self.from_upstream.take(frame)? else { return Ok(()) };
         let (number, mut is_told) = (self.number, !self.is_refused && !self.is_ended);
         if let Method::BasicDeliver(BasicDeliver { delivery_tag, .. })
@@ -32,6 +33,11 @@ impl Channel {
             self.last_tag = *delivery_tag;
         }
         match &method {
+            Method::BasicReturn(from) if self.has_left && must_keep => {
+                sidecar.report.complain(Part::Messages, "no queue takes it".to_owned());
+                self.outlet.returned(from, content);
+                return Ok(());
+            }
             Method::BasicDeliver(_) | Method::BasicReturn(_) => {}
             Method::BasicCancel(cancel) => self.standing.cancel(cancel.consumer_tag),
             Method::ChannelOpenOk(_) => return Ok(()),
@@ -61,7 +67,17 @@ impl Channel {
                     self.lose_twin(app);
                     return Ok(());
                 }
-                tracing::warn!(reason = ?unexpected(&method).to_string(), "the upstream closed a channel");
+                let reason = unexpected(&method).to_string();
+                if must_keep && self.twin == Twin::Open && (self.awaited.is_none() || self.has_left) {
+                    let is_found = self.awaited.take().is_none() && self.outlet.rejected();
+                    sidecar.report.refused.fetch_add(is_found.into(), Relaxed);
+                    sidecar.report.complain(Part::Messages, reason);
+                    self.lose_twin(app);
+                    return Ok(());
+                }
+                let unconfirmed = self.outlet.count() + self.step_letters;
+                sidecar.report.refused.fetch_add(unconfirmed as u64, Relaxed);
+                tracing::warn!(?reason, unconfirmed, "the upstream closed a channel");
                 // As on a broker, that is the end of all that the channel had under way.
                 let (frames, crossed) = (&mut app.frames, self.twin == Twin::Closing);
                 if is_told && (!crossed || self.awaited.as_ref().is_some_and(|close| close.is_told)) {
@@ -100,6 +116,10 @@ impl Channel {
         let was_replaying = !std::mem::take(&mut self.replay).is_empty();
         match (std::mem::take(&mut self.twin), self.awaited.take()) {
             (Twin::Closing, close) => return self.end(close.is_some_and(|close| close.is_told), app),
+            (_, Some(Call { subject: Subject::Removal, .. })) => {
+                let text = "the link broke during a purge or a delete, which may or may not have happened";
+                self.refuse(ReplyCode::PreconditionFailed, text, MethodId::default());
+            }
             (_, Some(call)) if !was_replaying => self.steps.push_front(Step::Call(call)),
             _ => {}
         }

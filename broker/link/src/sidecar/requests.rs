@@ -10,7 +10,6 @@ use super::standing::Call;
 use crate::Letter;
 use crate::peer::{Closed, Output};
 
-const MAX_TRANSACTION_BYTES: usize = 256 << 20;
 const DIRECT_REPLY_QUEUE: &[u8] = b"amq.rabbitmq.reply-to";
 
 enum Request {
@@ -46,7 +45,7 @@ impl Channel {
         let Some((method, content)) = self.from_app.take(frame)? else { return Ok(()) };
         let cause = method.id();
         let refusal = match read(self.number, method, content, sidecar)? {
-            Some(request) => self.admit(request).err(),
+            Some(request) => self.admit(request, sidecar).err(),
             None => None,
         };
         refusal.into_iter().for_each(|text| self.refuse(ReplyCode::PreconditionFailed, text, cause));
@@ -54,14 +53,14 @@ impl Channel {
     }
 
     #[inline]
-    fn admit(&mut self, request: Request) -> Result<(), &'static str> {
+    fn admit(&mut self, request: Request, sidecar: &Sidecar) -> Result<(), &'static str> {
         match (request, self.asked_mode) {
             (Request::Refused(text), _) => return Err(text),
             (Request::Step(step @ (Step::Publish(_) | Step::Settle(_))), Mode::Transactions) => {
                 self.uncommitted_bytes += step.weight();
                 self.uncommitted.push(step);
-                if self.uncommitted_bytes > MAX_TRANSACTION_BYTES {
-                    return Err("a transaction may hold 256 MiB at most");
+                if self.uncommitted_bytes > sidecar.budget_bytes / 2 {
+                    return Err("a transaction may hold an eighth of the sidecar's memory at most");
                 }
             }
             (request @ (Request::Step(Step::Commit) | Request::Rollback), Mode::Transactions) => {
@@ -98,6 +97,7 @@ impl Channel {
         if self.twin == Twin::Closed && self.step_letters == 0 {
             (self.steps, self.step_bytes) = Default::default();
         }
+        self.has_left = true;
         self.standing = Default::default();
         self.queue(Step::Close { is_told: false });
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -94,6 +95,7 @@ impl Session {
             .await;
         }
         self.sidecar.report.set_pending(&mut self.reported_pending, 0);
+        self.sidecar.held_bytes.fetch_sub(self.held_bytes, Relaxed);
         // First upstream, so that the application finds its exclusive queues gone once it has its answer.
         Box::pin(self.upstream.close()).await;
         match self.leave {
@@ -107,7 +109,7 @@ impl Session {
     }
 
     fn poll_news(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let has_room = self.held_bytes < WINDOW_BYTES;
+        let has_room = self.held_bytes == 0 || self.held_bytes < WINDOW_BYTES && self.sidecar.has_room();
         let wants_input = has_room && self.leave.is_none();
         let mut has_news = true;
         match (self.app.poll_traffic(cx, wants_input), self.last_read_bytes) {
@@ -152,6 +154,9 @@ impl Session {
                 self.upstream.fail(&anyhow::anyhow!("{closed}"));
                 self.lose_upstream();
                 if is_the_apps_fault {
+                    let unconfirmed: usize = self.channels.values().map(Channel::pending).sum();
+                    self.sidecar.report.refused.fetch_add(unconfirmed as u64, Relaxed);
+                    tracing::warn!(unconfirmed, "the upstream closed a connection over a protocol error");
                     self.channels.clear();
                     self.wind_up(Leave::Dismissed(closed));
                 }
@@ -168,7 +173,7 @@ impl Session {
         }
         let mut upstream = self.upstream.peer().map(|peer| &mut peer.output);
         let (mut pending, mut is_troubled, mut has_retried) = (0, false, true);
-        self.held_bytes = 0;
+        let held_before = std::mem::take(&mut self.held_bytes);
         self.channels.retain(|_, channel| {
             has_retried &= !(self.is_retry_due && channel.outlet.is_holding()) || channel.outlet.retry();
             channel.advance(&self.sidecar, &mut self.app.output, upstream.as_deref_mut());
@@ -176,6 +181,7 @@ impl Session {
             is_troubled |= !channel.outlet.is_untroubled();
             !channel.is_ended || channel.is_refused
         });
+        self.sidecar.held_bytes.fetch_add(self.held_bytes.wrapping_sub(held_before), Relaxed);
         self.is_retry_due &= !has_retried;
         self.sidecar.report.set_pending(&mut self.reported_pending, pending);
         if std::mem::replace(&mut self.is_troubled, is_troubled) && !is_troubled {

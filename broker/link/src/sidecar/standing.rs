@@ -17,6 +17,8 @@ pub struct Call {
 #[derive(Clone, PartialEq)]
 pub enum Subject {
     Other,
+    /// A purge or a delete. It is never sent twice, since others may have published meanwhile.
+    Removal,
     Prefetch {
         global: bool,
     },
@@ -57,6 +59,7 @@ impl Call {
         let is_told = !std::mem::take(no_wait);
         let subject = match &method {
             &Method::BasicQos(BasicQos { global, .. }) => Subject::Prefetch { global },
+            Method::QueuePurge(_) | Method::QueueDelete(_) | Method::ExchangeDelete(_) => Subject::Removal,
             Method::BasicConsume(_) => Subject::NewConsumer,
             Method::BasicCancel(cancel) => Subject::Cancel { tag: cancel.consumer_tag.to_vec() },
             _ => Subject::Other,

@@ -181,7 +181,9 @@ impl Envelope {
         self.check_address(sender)?;
         let Sender { vhost, view, .. } = sender;
         let mut keys = smallvec::SmallVec::<[&[u8]; 1]>::from_buf([&self.routing_key]);
-        for key in &self.copies {
+        // A shovel may write anywhere, so the headers of others must not choose queues for it.
+        let is_addressed = sender.user == leveret_catalog::SHOVEL_USER && self.exchange.is_empty();
+        for key in self.copies.iter().filter(|_| !is_addressed) {
             self.permit_key(key)?;
             keys.push(key);
         }

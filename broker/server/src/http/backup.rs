@@ -54,17 +54,23 @@ pub async fn list(request: Request) -> Answer {
 }
 
 /// Delayed messages come first, so that one which comes due meanwhile is not missed. Ready ones join the
-/// end of a lane. So taking no more than `most` from each gets all the old ones, and ends under any traffic.
+/// end of a lane. So taking no more from each than the queue held gets all the old ones, and ends under any traffic.
 pub async fn read(request: Request) -> Answer {
     let queue = find(&request)?;
-    let invalid = || Problem::bad_request("give most, a count, and as cursor the last answer's next");
-    let most: u64 = request.query("most").and_then(|most| most.parse().ok()).ok_or_else(invalid)?;
-    let (from, mut taken) = match request.query("cursor").map(|cursor| cursor.split_once(':')) {
-        None if queue.kind == QueueKind::Stream => (Ticket::default(), 0),
-        None => (Ticket::first_delayed(), 0),
-        Some(parts) => parts
-            .and_then(|(ticket, taken)| Some((ticket.parse().ok()?, taken.parse::<u64>().ok()?)))
-            .ok_or_else(invalid)?,
+    let (from, mut taken, most) = match request.query("cursor") {
+        Some(cursor) => {
+            parse_cursor(cursor).ok_or_else(|| Problem::bad_request("the cursor is no answer's next"))?
+        }
+        None => {
+            let Reply::Counts(counts) =
+                queues::ask(&request, queue, Command::Inspect { is_use: false }).await?
+            else {
+                return Err(Problem::unavailable(format!("{} gave no counts; try again", queue.object())));
+            };
+            let first =
+                if queue.kind == QueueKind::Stream { Ticket::default() } else { Ticket::first_delayed() };
+            (first, 0, counts.ready + counts.delayed + counts.unacked)
+        }
     };
     let page = browse::page(&request, queue, from, MAX_BROWSED).await?;
     let (mut records, mut lane, mut next) = (Vec::new(), from.next_lane(), page.next);
@@ -87,8 +93,13 @@ pub async fn read(request: Request) -> Answer {
     json(&json!({
         "count": records.len(),
         "messages": BASE64_STANDARD.encode(postcard::to_stdvec(&records).expect("records are plain data")),
-        "next": next.map(|(ticket, taken)| format!("{ticket}:{taken}")),
+        "next": next.map(|(ticket, taken)| format!("{ticket}:{taken}:{most}")),
     }))
+}
+
+fn parse_cursor(cursor: &str) -> Option<(Ticket, u64, u64)> {
+    let mut parts = cursor.splitn(3, ':');
+    Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
 }
 
 fn record(Glimpse { ticket, batch, .. }: &Glimpse) -> Record {

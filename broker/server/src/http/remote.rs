@@ -39,8 +39,8 @@ pub enum Call {
     Resume {
         consumers: Vec<ConsumerId>,
     },
-    /// Answered by `Vec<shovels::Status>`.
-    Shovels,
+    /// Answered by `Vec<shovels::Status>`, of all or of one.
+    Shovels(Option<leveret_catalog::ShovelKey>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -100,7 +100,7 @@ fn answer(broker: &Broker, call: Call) -> Bytes {
     let connections = &broker.connections;
     match call {
         Call::Report => return encode(&report(broker)),
-        Call::Shovels => return encode(&broker.shovels.statuses()),
+        Call::Shovels(key) => return encode(&broker.shovels.statuses(key)),
         Call::Connections => return encode(&connections.list()),
         Call::Consumers(queues) => return encode(&consuming(connections.list(), &queues)),
         Call::Close { connections: names, reason } => {

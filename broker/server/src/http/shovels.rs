@@ -49,8 +49,9 @@ fn selected(request: &Request) -> impl Iterator<Item = (&ShovelKey, &Shovel)> {
 }
 
 async fn rows(request: &Request) -> Vec<Value> {
+    let only = request.optional("vhost").cloned().zip(request.optional("name").cloned());
     let mut statuses = BTreeMap::new();
-    for (member, answer) in remote::ask_all::<Vec<Status>>(&request.broker, &Call::Shovels).await {
+    for (member, answer) in remote::ask_all::<Vec<Status>>(&request.broker, &Call::Shovels(only)).await {
         let entry = |status: Status| ((status.key.clone(), Some(member.id)), (member.name.clone(), status));
         statuses.extend(answer.into_iter().flatten().map(entry));
     }

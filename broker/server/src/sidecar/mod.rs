@@ -53,12 +53,13 @@ enum ConfirmWhen {
 pub struct Sidecar {
     upstream: Uri,
     pub stores: bool,
+    budget_bytes: usize,
     probes: Arc<Probes>,
 }
 
 impl Sidecar {
     /// `None` for a broker.
-    pub fn new(options: &Options) -> Result<Option<Self>> {
+    pub fn new(options: &Options, memory_limit_bytes: u64) -> Result<Option<Self>> {
         let Some(upstream) = &options.sidecar.upstream else { return Ok(None) };
         let mut upstream: Uri = upstream.parse().context("--upstream")?;
         ensure!(!upstream.is_local(), "--upstream names no host");
@@ -73,7 +74,13 @@ impl Sidecar {
         );
         let stores = options.sidecar.confirm_when == Some(ConfirmWhen::Stored);
         let probes = Arc::new(Probes::new(Report::new("the sidecar".to_owned())));
-        Ok(Some(Self { upstream, stores, probes }))
+        if !stores && options.data_dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+            let folder = options.data_dir.display();
+            tracing::warn!(
+                "messages that are stored in {folder} are forwarded only with --confirm-when stored"
+            );
+        }
+        Ok(Some(Self { upstream, stores, budget_bytes: (memory_limit_bytes / 4) as usize, probes }))
     }
 
     pub fn serve_probes(&self, listener: TcpListener) -> impl Future<Output = ()> + use<> {
@@ -102,15 +109,19 @@ impl Sidecar {
             heartbeat_seconds: options.limits.heartbeat_seconds,
             // The outbox's report tells of the messages, and an idle session is not to contradict it.
             report: if self.stores { Arc::new(Report::new("a connection".to_owned())) } else { report },
+            budget_bytes: self.budget_bytes,
+            held_bytes: Default::default(),
             stopping: stop.clone(),
         });
         self.probes.open(outbox.as_ref().map(Outbox::queue));
         let mut sessions = JoinSet::new();
         loop {
+            let has_room = sessions.len() < options.limits.max_connections && sidecar.has_room();
             tokio::select! {
                 () = stop.cancelled() => break,
+                () = sleep(ACCEPT_PAUSE), if !has_room => {}
                 Some(_) = sessions.join_next() => {}
-                accepted = listener.accept(), if sessions.len() < options.limits.max_connections => match accepted {
+                accepted = listener.accept(), if has_room => match accepted {
                     Ok((socket, _)) => drop(sessions.spawn(sidecar.clone().attend(socket))),
                     Err(error) => {
                         tracing::warn!(%error, "cannot accept an AMQP connection");

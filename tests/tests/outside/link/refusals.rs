@@ -77,3 +77,19 @@ fn a_sidecar_passes_a_nack_on_or_else_keeps_the_message() {
     eventually_eq(|| sidecar.metrics().sum("leveret_sidecar_held_up"), Some(1.0));
     far.client().consume("small").expect(["a", "c"]);
 }
+
+#[test]
+fn what_waited_through_an_outage_without_confirms_is_not_dropped_with_one_bad_message() {
+    let mut far = far_broker();
+    let sidecar = sidecar_of(&far, &[]);
+    far.kill();
+    let mut app = wire(&sidecar);
+    eventually_eq(|| sidecar.metrics().sum("leveret_sidecar_held_up"), Some(1.0));
+    let astray = BasicPublish { exchange: b"absent", ..Default::default() };
+    app.write(&app.frames(astray, &Properties::default(), b"astray")).unwrap();
+    app.publish("far", b"behind");
+    eventually_eq(|| sidecar.metrics().sum("leveret_sidecar_waiting_messages"), Some(2.0));
+    far.resume();
+    assert_eq!(far.client().get("far").body(), "behind");
+    eventually_eq(|| sidecar.metrics().sum("leveret_sidecar_waiting_messages"), Some(1.0));
+}

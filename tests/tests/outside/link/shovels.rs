@@ -155,3 +155,19 @@ fn over_tls_a_shovel_trusts_only_the_authority_that_it_is_given() {
     put(&format!("&cacertfile={}", near.path("ca.crt").display()));
     assert_eq!(near.client().get("near").body(), "secret");
 }
+
+#[test]
+fn a_header_does_not_choose_a_shovels_queue_and_no_shovel_feeds_itself() {
+    let (near, far) = (Broker::start(), far_broker());
+    near.client().declare("payroll", json!({})).unwrap();
+    far.client().publish_with("", "far", "a", persistent().with_headers(table(json!({"CC": ["payroll"]}))));
+    put_shovel(
+        &near,
+        json!({"src-uri": uri(&far), "src-queue": "far", "dest-uri": "amqp://", "dest-queue": "near"}),
+    );
+    eventually_eq(|| status(&near)["forwarded"].clone(), 1);
+    assert_eq!(near.client().get("near").headers()["CC"], json!(["payroll"]));
+    assert_eq!(near.client().drain("payroll").len(), 0);
+    let circle = json!({"value": {"src-uri": "amqp://", "src-queue": "near", "dest-uri": "amqp:///%2F"}});
+    assert_eq!(near.api().put("/api/parameters/shovel/%2F/circle", &circle).0, 400);
+}
