@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::frame::Salt;
 use crate::head::FORMAT_VERSION;
 use crate::{GroupId, Place, Position, SegmentId};
 
@@ -21,12 +22,20 @@ pub(crate) struct Standing {
 }
 
 impl Checkpoint {
-    pub fn encode(&self) -> Vec<u8> {
-        postcard::to_stdvec(&(FORMAT_VERSION, self)).expect("numbers can always be encoded")
+    /// With the salt, so that a lost `head` can be made again.
+    pub fn encode(&self, salt: Salt) -> Vec<u8> {
+        postcard::to_stdvec(&(FORMAT_VERSION, salt.0.to_le_bytes(), self))
+            .expect("numbers can always be encoded")
     }
 
     pub fn decode(payload: &[u8]) -> Option<Self> {
-        let (version, checkpoint): (u32, Self) = postcard::from_bytes(payload).ok()?;
+        let (version, _salt, checkpoint): (u32, [u8; 8], Self) = postcard::from_bytes(payload).ok()?;
         (version == FORMAT_VERSION).then_some(checkpoint)
+    }
+
+    /// From the start of a payload, unverified.
+    pub fn peek_salt(payload: &[u8]) -> Option<Salt> {
+        let (_version, salt): (u32, [u8; 8]) = postcard::from_bytes(payload).ok()?;
+        Some(Salt(u64::from_le_bytes(salt)))
     }
 }

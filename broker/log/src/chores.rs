@@ -15,6 +15,7 @@ const MIN_LAG_SEGMENTS: u64 = 2;
 const SNAPSHOT_OVERHEAD_BYTES: u64 = 64;
 /// A chore that was not done in this time is handed out again.
 const REPEAT_TICKS: u64 = 30;
+const REPEAT_TICKS_FOR_DAMAGE: u64 = 3;
 const QUIET_TICKS_TO_DROP_SPARES: u64 = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,6 +82,7 @@ impl Planner {
         let budget_bytes = if disk_full { self.segment_bytes / 16 } else { self.segment_bytes };
         let sparse = self.sparse_segments(ledger, load, budget_bytes);
         let mut chores = self.evacuations(ledger, sparse);
+        chores.extend(self.rescues(ledger));
         for group in self.snapshots(ledger, load, released, disk_full) {
             chores.entry(group).or_insert(Chore::Snapshot);
         }
@@ -136,6 +138,20 @@ impl Planner {
             .collect()
     }
 
+    /// A damaged segment is left at once and at any price. What is whole in memory is thereby healed.
+    fn rescues(&self, ledger: &mut Ledger) -> Vec<(GroupId, Chore)> {
+        let is_due = |tick: Option<u64>| tick.is_none_or(|tick| self.ticks >= tick + REPEAT_TICKS_FOR_DAMAGE);
+        let mut due = Vec::new();
+        for (id, segment) in &mut ledger.segments {
+            if segment.is_damaged && is_due(segment.watch.asked_at_tick) {
+                segment.watch.asked_at_tick = Some(self.ticks);
+                due.push(*id);
+            }
+        }
+        let touched = ledger.groups.iter().filter(|(_, account)| !due.is_empty() && account.needs_any(&due));
+        touched.map(|(group, _)| (*group, Chore::Evacuate(due.clone()))).collect()
+    }
+
     fn evacuations(&self, ledger: &mut Ledger, sparse: BTreeSet<SegmentId>) -> BTreeMap<GroupId, Chore> {
         // A stub that a restart left has little to give back, but many of them are worth a merge.
         let size = |segment: &Segment| u64::from(segment.end).max(self.segment_bytes / 16);
@@ -173,7 +189,7 @@ impl Planner {
         let mut moving_bytes = 0;
         let mut candidates = Vec::new();
         for (id, segment) in
-            ledger.segments.range_mut(covered).filter(|(_, segment)| segment.pinned_bytes > 0)
+            ledger.segments.range_mut(covered).filter(|(_, it)| it.pinned_bytes > 0 && !it.is_damaged)
         {
             if segment.watch.pinned_bytes != segment.pinned_bytes {
                 segment.watch.pinned_bytes = segment.pinned_bytes;

@@ -25,6 +25,11 @@ pub enum FileName {
 }
 
 impl FileName {
+    pub(crate) fn segment(&self) -> Option<SegmentId> {
+        let Self::Segment(id) = self else { return None };
+        Some(*id)
+    }
+
     fn parse(name: &str) -> Option<Self> {
         let file = match name {
             "head" => Self::Head,
@@ -56,6 +61,10 @@ pub trait Disk: Send + Sync {
     fn sync_folder(&self) -> io::Result<()>;
     /// Fills the whole buffer.
     fn read(&self, file: FileName, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+    /// The same from the device itself, and without filling any cache.
+    fn read_uncached(&self, file: FileName, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.read(file, offset, buffer)
+    }
     /// Writes all the parts, one after the other.
     fn write(&self, file: FileName, offset: u64, parts: &[IoSlice<'_>]) -> io::Result<()>;
     fn truncate(&self, file: FileName, len: u64) -> io::Result<()>;

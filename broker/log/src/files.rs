@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::chunk::Chunk;
 use crate::frame::Salt;
 use crate::head::Head;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Segment};
 use crate::{Disk, Error, FileName, Options, SegmentId};
 
 const MAX_SPARES: usize = 8;
@@ -25,7 +25,7 @@ enum Reserve {
 
 pub(crate) struct Files {
     disk: Arc<dyn Disk>,
-    salt: Salt,
+    head: Head,
     segment_bytes: u64,
     reserve_bytes: u64,
     reserve: Reserve,
@@ -50,10 +50,11 @@ impl Files {
             _ => None,
         });
         let (used, spares) = segments.partition(|(id, _)| ledger.segments.contains_key(id));
-        let has_reserve = found.get(&FileName::Reserve).is_some_and(|len| *len > 0);
+        let has_reserve =
+            found.get(&FileName::Reserve).is_some_and(|len| *len >= options.reserve_bytes.max(1));
         Self {
             disk,
-            salt,
+            head: Head { salt, segment: SegmentId(0), synced: 0 },
             segment_bytes: options.segment_bytes.into(),
             reserve_bytes: options.reserve_bytes,
             reserve: if has_reserve { Reserve::Held } else { Reserve::Absent },
@@ -69,7 +70,7 @@ impl Files {
         if chunk.start == 0 {
             self.start(chunk.segment)?;
         }
-        let headers = chunk.large_headers(self.salt);
+        let headers = chunk.large_headers(self.head.salt);
         let mut parts = chunk.parts(&headers);
         let mut padding = self.padding(chunk);
         let written_to = u64::from(chunk.end) + padding as u64;
@@ -81,11 +82,36 @@ impl Files {
         self.padded_to = self.padded_to.max(written_to);
         self.used.entry(chunk.segment).and_modify(|len| *len = written_to.max(*len));
         self.disk.sync(file).map_err(Error::io(&*self.disk, "sync", file))?;
+        (self.head.segment, self.head.synced) = (chunk.segment, chunk.end);
         if chunk.start == 0 {
-            Head { salt: self.salt, segment: chunk.segment }.write(&*self.disk)?;
+            self.note_synced()?;
             Head::sync(&*self.disk)?;
         }
         Ok(())
+    }
+
+    /// Writes into `head` how far the log is synced. That needs no sync of its own: any value that reaches
+    /// the disk is true, and the page cache outlives a killed process.
+    pub fn note_synced(&mut self) -> Result<(), Error> {
+        let head = self.head.encode();
+        self.with_room("write", FileName::Head, |disk| disk.write(FileName::Head, 0, &[IoSlice::new(&head)]))
+    }
+
+    /// Makes `head` again if it is damaged, which it returns, and notices a reserve that is not whole.
+    pub fn restore_small_files(&mut self) -> Result<bool, Error> {
+        let files = self.disk.list().map_err(Error::folder_io(&*self.disk, "list"))?;
+        if self.reserve == Reserve::Held && files.get(&FileName::Reserve) < Some(&self.reserve_bytes) {
+            self.reserve = Reserve::Absent;
+        }
+        let is_damaged = Head::read(&*self.disk).is_err_and(|error| error.is_damage());
+        if is_damaged {
+            tracing::warn!(
+                file = self.disk.path(Some(FileName::Head)),
+                "found damage: writing the file again"
+            );
+            self.head.restore(&*self.disk)?;
+        }
+        Ok(is_damaged)
     }
 
     /// Zeros after a chunk. Ending on a page boundary spares the kernel a read of a reused file's old
@@ -103,13 +129,14 @@ impl Files {
 
     fn start(&mut self, segment: SegmentId) -> Result<(), Error> {
         let file = FileName::Segment(segment);
-        let mut len = 0;
-        if let Some((spare, spare_len)) = self.spares.pop_last() {
-            self.with_room("make", file, |disk| disk.rename(FileName::Segment(spare), file))?;
-            len = spare_len;
-        } else {
-            self.with_room("make", file, |disk| disk.create(file))?;
-        }
+        let spare = self.spares.pop_last();
+        let mut len = spare.map_or(0, |(_, len)| len);
+        self.with_room("make", file, |disk| {
+            match spare.map(|(spare, _)| disk.rename(FileName::Segment(spare), file)) {
+                Some(renamed) if !is_gone(&renamed) => renamed,
+                _ => disk.create(file),
+            }
+        })?;
         if len > 2 * self.segment_bytes {
             len = self.segment_bytes;
             self.disk.truncate(file, len).map_err(Error::io(&*self.disk, "shorten", file))?;
@@ -153,14 +180,21 @@ impl Files {
     }
 
     fn remove(&self, file: FileName) -> Result<(), Error> {
-        self.disk.remove(file).map_err(Error::io(&*self.disk, "remove", file))
+        let removed = self.disk.remove(file);
+        if is_gone(&removed) { Ok(()) } else { removed.map_err(Error::io(&*self.disk, "remove", file)) }
     }
 
-    /// Takes note of segments that no durable state needs any more.
-    pub fn retire(&mut self, freed: Vec<SegmentId>) {
-        for segment in freed {
-            self.spares.extend(self.used.remove_entry(&segment));
+    /// Takes note of segments that no durable state needs any more. A damaged file is not used again.
+    pub fn retire(&mut self, freed: Vec<(SegmentId, Segment)>) -> Result<(), Error> {
+        for (id, segment) in freed {
+            let file = self.used.remove_entry(&id);
+            if segment.is_damaged {
+                self.remove(FileName::Segment(id))?;
+            } else {
+                self.spares.extend(file);
+            }
         }
+        Ok(())
     }
 
     /// Removes some surplus spares, and tells whether more are left.
@@ -209,4 +243,8 @@ impl Files {
     pub fn disk_bytes(&self) -> u64 {
         self.used.values().sum::<u64>() + self.spare_bytes()
     }
+}
+
+fn is_gone(result: &io::Result<()>) -> bool {
+    result.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
 }

@@ -1,7 +1,5 @@
 //! The unit that a segment is made of: a header with a checksum, then a payload.
 
-use std::io::ErrorKind;
-
 use bytes::{Buf, BufMut, Bytes};
 
 use crate::{Disk, Error, FileName, GroupId, Place, Position};
@@ -68,7 +66,8 @@ impl Header {
         let mut fields = frame.get(CHECKSUM_BYTES..HEADER_BYTES)?;
         let kind = *KINDS.get(usize::from(fields.get_u8()).checked_sub(1)?)?;
         let header = Self { kind, len: fields.get_u32_le(), group: GroupId(fields.get_u64_le()) };
-        (header.len <= MAX_BYTES).then_some(header)
+        let has_group = matches!(kind, Kind::Record | Kind::Snapshot | Kind::Destroy);
+        (header.len <= MAX_BYTES && (has_group || header.group == GroupId(0))).then_some(header)
     }
 
     /// The header, if `frame` is exactly one frame that was written at `start`.
@@ -92,11 +91,8 @@ pub(crate) fn read(
     let holds = || format!("a {kind:?} of group {}", group.0).to_lowercase();
     let damaged = || Error::damaged(disk, file, place.offset.into(), holds());
     let mut frame = vec![0; place.framed_len() as usize];
-    disk.read(file, place.offset.into(), &mut frame).map_err(|cause| match cause.kind() {
-        ErrorKind::NotFound => Error::missing(disk, file, holds()),
-        ErrorKind::UnexpectedEof => damaged(),
-        _ => Error::io(disk, "read", file)(cause),
-    })?;
+    disk.read(file, place.offset.into(), &mut frame)
+        .map_err(|cause| Error::of_read(disk, file, place.offset.into(), &holds(), cause))?;
     Header::verify(&frame, salt, place.start()).filter(|header| header.kind == kind).ok_or_else(damaged)?;
     let mut payload = Bytes::from(frame);
     payload.advance(HEADER_BYTES);

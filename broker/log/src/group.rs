@@ -95,6 +95,14 @@ impl GroupLog {
         self.set_live_bytes(0);
     }
 
+    /// Holds again just the blobs that its snapshot counts, so that a replay can start over.
+    pub fn rewind(&mut self) {
+        let state = self.log.0.state.lock();
+        let account = state.tail.ledger.groups.get(&self.id);
+        self.usage = account.map(|account| account.usage.unpack()).unwrap_or_default();
+        self.set_live_bytes(self.usage.total_bytes());
+    }
+
     /// Reads a retained blob. This may wait for the disk.
     pub fn read(&self, place: Place) -> Result<Bytes, Error> {
         let shared = &self.log.0;
@@ -103,7 +111,7 @@ impl GroupLog {
         {
             return Ok(blob);
         }
-        frame::read(&*shared.disk, shared.salt, place, Kind::Blob, self.id)
+        self.note_damage(place, frame::read(&*shared.disk, shared.salt, place, Kind::Blob, self.id))
     }
 
     /// Reads a part of a retained blob. The checksum covers only the whole, so the caller must have its own.
@@ -114,7 +122,10 @@ impl GroupLog {
         }
         let (disk, file) = (&*self.log.0.disk, FileName::Segment(place.segment));
         let (mut bytes, offset) = (vec![0; part.len()], place.offset + HEADER_BYTES as u32 + part.start);
-        disk.read(file, offset.into(), &mut bytes).map_err(Error::io(disk, "read", file))?;
+        let failed = |cause| {
+            Error::of_read(disk, file, offset.into(), &format!("a blob of group {}", self.id.0), cause)
+        };
+        self.note_damage(place, disk.read(file, offset.into(), &mut bytes).map_err(failed))?;
         Ok(bytes.into())
     }
 
@@ -147,6 +158,13 @@ impl GroupLog {
             state.tail.ledger.remove_group(self.id);
             place.end()
         })
+    }
+
+    fn note_damage<T>(&self, place: Place, read: Result<T, Error>) -> Result<T, Error> {
+        if read.as_ref().is_err_and(Error::is_damage) {
+            self.log.condemn(place.segment);
+        }
+        read
     }
 
     fn write(&mut self, frame: Frame<'_>) -> Place {

@@ -20,6 +20,8 @@ pub(crate) struct Ledger {
     pub segments: BTreeMap<SegmentId, Segment>,
     /// All bytes of released blobs that snapshots have since stopped counting.
     pub settled_bytes: u64,
+    /// During a repair, which reads what no snapshot counts, nothing is freed.
+    pub is_frozen: bool,
     may_have_free: bool,
 }
 
@@ -48,6 +50,7 @@ pub(crate) struct Segment {
     pub pinned_bytes: u64,
     /// The groups whose replay starts here.
     dirty_groups: u32,
+    pub is_damaged: bool,
     pub watch: SegmentWatch,
 }
 
@@ -56,6 +59,13 @@ impl Account {
     pub fn pins(&self) -> impl Iterator<Item = (SegmentId, u32)> + use<> {
         let own = self.standing.snapshot.map(|place| (place.segment, place.framed_len()));
         self.usage.entries().into_iter().chain(own)
+    }
+
+    /// Whether a recovery of the group could read from any of these segments (sorted).
+    pub fn needs_any(&self, segments: &[SegmentId]) -> bool {
+        let replays =
+            self.standing.dirty_since.is_some_and(|since| segments.last() >= Some(&since.segment()));
+        replays || self.pins().any(|(id, _)| segments.binary_search(&id).is_ok())
     }
 }
 
@@ -116,12 +126,16 @@ impl Ledger {
     }
 
     /// Forgets the segments that no group needs.
-    pub fn take_free(&mut self) -> Vec<SegmentId> {
-        if !mem::take(&mut self.may_have_free) {
+    pub fn take_free(&mut self) -> Vec<(SegmentId, Segment)> {
+        if self.is_frozen || !mem::take(&mut self.may_have_free) {
             return Vec::new();
         }
         let covered = ..self.replay_start();
-        self.segments.extract_if(covered, |_, segment| segment.pinned_bytes == 0).map(|(id, _)| id).collect()
+        self.segments.extract_if(covered, |_, segment| segment.pinned_bytes == 0).collect()
+    }
+
+    pub fn damaged(&self) -> impl Iterator<Item = SegmentId> {
+        self.segments.iter().filter(|(_, segment)| segment.is_damaged).map(|(id, _)| *id)
     }
 
     pub fn live_bytes(&self) -> u64 {

@@ -4,6 +4,8 @@
 //! queued, and writes and syncs it through the segment `files` on a [`Disk`]. The `ledger` knows which
 //! segments each group still needs, and `chores` decides whom to ask for a snapshot or an evacuation so
 //! that segments come free. `recovery` rebuilds the ledger from the newest `checkpoint`.
+//!
+//! The `scrub` looks for damage while the log runs, and `salvage` opens a folder that recovery refuses.
 
 mod checkpoint;
 mod chores;
@@ -18,7 +20,9 @@ mod ledger;
 mod log;
 mod place;
 mod recovery;
+mod salvage;
 mod scan;
+mod scrub;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -34,4 +38,6 @@ pub use group::GroupLog;
 pub use head::FORMAT_VERSION;
 pub use log::{Log, Options, Recovered, Stats};
 pub use place::{GroupId, Place, Position, SegmentId};
+pub use salvage::{Flaw, Harm, Manner, Remains, Salvage};
+pub use scrub::Scrub;
 pub use writer::{Flushed, Writer};

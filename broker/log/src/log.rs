@@ -10,8 +10,9 @@ use parking_lot::{Condvar, Mutex};
 use crate::chores::Planner;
 use crate::files::Files;
 use crate::frame::{MAX_BYTES, Salt};
+use crate::recovery::Found;
 use crate::tail::Tail;
-use crate::{Chore, Disk, Error, GroupId, GroupLog, Position, Writer, recovery};
+use crate::{Chore, Disk, Error, FileName, GroupId, GroupLog, Position, SegmentId, Writer, recovery};
 
 /// With this much pending, the writer starts a round that no one asked for.
 const EAGER_BYTES: usize = 1 << 20;
@@ -51,6 +52,13 @@ pub struct Stats {
     pub segments: usize,
     /// The rounds that synced anything.
     pub syncs: u64,
+    /// What the scrub has verified since the log was opened.
+    pub scrubbed_bytes: u64,
+    pub scrub_passes: u64,
+    /// The files in which damage was found since the log was opened.
+    pub damaged_files: u64,
+    /// The damaged segments that some group has not left yet.
+    pub damaged_segments: usize,
 }
 
 #[derive(Clone)]
@@ -59,6 +67,7 @@ pub struct Log(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub disk: Arc<dyn Disk>,
     pub salt: Salt,
+    pub reserve_bytes: u64,
     pub state: Mutex<State>,
     pub wake_writer: Condvar,
     pub synced: AtomicU64,
@@ -78,6 +87,8 @@ pub(crate) struct State {
     pub writer_parked: bool,
     /// Whether the writer has files to remove, or its reserve to claim.
     pub wants_tidy: bool,
+    /// Whether the writer should look at `head` and `reserve` when it tidies.
+    pub doubts_small_files: bool,
     pub closed: bool,
 }
 
@@ -94,7 +105,15 @@ impl Log {
             return Err(Error::SegmentSize(options.segment_bytes));
         }
         let found = recovery::recover(&*disk)?;
-        let mut files = Files::new(disk.clone(), found.salt, &options, &found.files, &found.ledger);
+        Self::start(disk, &options, found)
+    }
+
+    pub(crate) fn start(
+        disk: Arc<dyn Disk>,
+        options: &Options,
+        found: Found,
+    ) -> Result<(Log, Writer, Vec<Recovered>), Error> {
+        let mut files = Files::new(disk.clone(), found.salt, options, &found.files, &found.ledger);
         files.claim_reserve()?;
         let state = State {
             tail: Tail::new(found.ledger, found.salt, options.segment_bytes, found.next_segment),
@@ -102,11 +121,13 @@ impl Log {
             stats: Stats::default(),
             writer_parked: false,
             wants_tidy: false,
+            doubts_small_files: false,
             closed: false,
         };
         let log = Log(Arc::new(Shared {
             disk,
             salt: found.salt,
+            reserve_bytes: options.reserve_bytes,
             state: Mutex::new(state),
             wake_writer: Condvar::new(),
             synced: AtomicU64::new(0),
@@ -165,7 +186,21 @@ impl Log {
 
     pub fn stats(&self) -> Stats {
         let state = self.0.state.lock();
-        Stats { live_bytes: state.tail.ledger.live_bytes(), ..state.stats }
+        let ledger = &state.tail.ledger;
+        Stats { live_bytes: ledger.live_bytes(), damaged_segments: ledger.damaged().count(), ..state.stats }
+    }
+
+    /// Has every group leave a segment in which damage was found, unless it is no longer in use.
+    pub(crate) fn condemn(&self, segment: SegmentId) {
+        let is_news = self.update(|state| {
+            let is_news = state.tail.condemn(segment);
+            state.stats.damaged_files += u64::from(is_news);
+            is_news
+        });
+        if is_news {
+            let file = self.0.disk.path(Some(FileName::Segment(segment)));
+            tracing::warn!(file, "found damage: moving all that the file holds");
+        }
     }
 
     /// The room left for new writes: the disk's free space and the files kept for reuse.

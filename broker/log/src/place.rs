@@ -41,6 +41,10 @@ impl Position {
     pub(crate) fn segment(self) -> SegmentId {
         SegmentId((self.0 >> 32) as u32)
     }
+
+    pub(crate) fn offset(self) -> u32 {
+        self.0 as u32
+    }
 }
 
 impl Place {

@@ -13,7 +13,7 @@ use crate::head::Head;
 use crate::ledger::{Account, Gauges, Ledger};
 use crate::scan::Scan;
 use crate::usage::Usage;
-use crate::{Disk, Error, FileName, GroupId, SegmentId};
+use crate::{Disk, Error, FileName, GroupId, Place, SegmentId};
 
 const RECORD_BUFFER_BYTES: usize = 64 << 10;
 const HOLDS_RECORDS: &str = "recent messages and records";
@@ -54,19 +54,15 @@ struct Recovery<'a> {
 
 pub(crate) fn recover(disk: &dyn Disk) -> Result<Found, Error> {
     let files = disk.list().map_err(Error::folder_io(disk, "list"))?;
-    let highest = match files.keys().next_back() {
-        Some(FileName::Segment(id)) => Some(*id),
-        _ => None,
-    };
-    let Head { salt, segment: newest } =
-        Head::open(disk, files.get(&FileName::Head).copied(), highest.is_some())?;
+    let highest = files.keys().next_back().and_then(FileName::segment);
+    let Head { salt, segment: newest, synced } = Head::open(disk, highest.is_some())?;
     // The head may be new, or left in the page cache by a killed process. It must outlast what follows.
     Head::sync(disk)?;
     disk.sync_folder().map_err(Error::folder_io(disk, "sync"))?;
     let (ends, groups) = Default::default();
     let mut recovery = Recovery { disk, salt, files, ends, groups, record_buffer: BytesMut::new() };
     if newest != SegmentId(0) {
-        recovery.replay_newest(newest)?;
+        recovery.replay_newest(newest, synced)?;
         recovery.replay_earlier(newest)?;
     }
     let (ledger, groups) = recovery.load_groups()?;
@@ -78,7 +74,7 @@ pub(crate) fn recover(disk: &dyn Disk) -> Result<Found, Error> {
 }
 
 impl Recovery<'_> {
-    fn replay_newest(&mut self, segment: SegmentId) -> Result<(), Error> {
+    fn replay_newest(&mut self, segment: SegmentId, synced: u32) -> Result<(), Error> {
         let len = self.file_len(segment, HOLDS_RECORDS)?;
         let mut scan = Scan::new(self.disk, self.salt, segment, len.try_into().unwrap_or(u32::MAX));
         let first = scan.next_frame()?.filter(|(header, ..)| header.kind == Kind::Checkpoint);
@@ -103,7 +99,7 @@ impl Recovery<'_> {
             }
         }
         let end = scan.offset;
-        if scan.has_later_mark()? {
+        if end < synced || scan.next_mark(end)?.is_some() {
             return Err(scan.damaged(HOLDS_RECORDS));
         }
         self.ends.insert(segment, end);
@@ -149,7 +145,7 @@ impl Recovery<'_> {
                     continue;
                 }
             }
-            let (usage, state) = self.load_snapshot(id, standing)?;
+            let (usage, state) = load_snapshot(self.disk, self.salt, id, standing.snapshot)?;
             let account = Account { standing, usage: usage.pack(), ..Account::default() };
             let holds = format!("blobs of group {}", id.0);
             account.pins().try_for_each(|(segment, _)| self.require(segment, &holds))?;
@@ -157,16 +153,6 @@ impl Recovery<'_> {
             ledger.add_group(id, account);
         }
         Ok((ledger, found))
-    }
-
-    fn load_snapshot(&self, group: GroupId, standing: Standing) -> Result<(Usage, Option<Bytes>), Error> {
-        let Some(place) = standing.snapshot else { return Ok((Usage::default(), None)) };
-        let payload = frame::read(self.disk, self.salt, place, Kind::Snapshot, group)?;
-        let (usage, state) = Usage::split_from(&payload).ok_or_else(|| {
-            let holds = format!("a snapshot of group {}", group.0);
-            Error::damaged(self.disk, FileName::Segment(place.segment), place.offset.into(), holds)
-        })?;
-        Ok((usage, Some(payload.slice_ref(state))))
     }
 
     /// Cuts what follows the last valid frame, and syncs the rest: after a kill it may be only cached.
@@ -192,8 +178,23 @@ impl Recovery<'_> {
     }
 }
 
+pub(crate) fn load_snapshot(
+    disk: &dyn Disk,
+    salt: Salt,
+    group: GroupId,
+    place: Option<Place>,
+) -> Result<(Usage, Option<Bytes>), Error> {
+    let Some(place) = place else { return Ok((Usage::default(), None)) };
+    let payload = frame::read(disk, salt, place, Kind::Snapshot, group)?;
+    let (usage, state) = Usage::split_from(&payload).ok_or_else(|| {
+        let holds = format!("a snapshot of group {}", group.0);
+        Error::damaged(disk, FileName::Segment(place.segment), place.offset.into(), holds)
+    })?;
+    Ok((usage, Some(payload.slice_ref(state))))
+}
+
 /// Copies a record out of the scan, without an allocation for each.
-fn keep(buffer: &mut BytesMut, record: &[u8]) -> Bytes {
+pub(crate) fn keep(buffer: &mut BytesMut, record: &[u8]) -> Bytes {
     if buffer.capacity() < record.len() {
         *buffer = BytesMut::with_capacity(record.len().max(RECORD_BUFFER_BYTES));
     }

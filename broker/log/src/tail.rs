@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use crate::chunk::Chunk;
 use crate::frame::{Header, Kind, Salt};
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Segment};
 use crate::{GroupId, Place, Position, SegmentId};
 
 /// From this size on, a payload is queued without a copy, and groups can share it.
@@ -40,7 +40,7 @@ impl<'a> Frame<'a> {
 pub(crate) struct Round {
     pub chunks: Arc<Vec<Chunk>>,
     /// Segments that no one needs once the chunks are synced.
-    pub freed: Vec<SegmentId>,
+    pub freed: Vec<(SegmentId, Segment)>,
 }
 
 pub(crate) struct Tail {
@@ -160,8 +160,21 @@ impl Tail {
         }
     }
 
+    /// Has the groups leave a segment, whose file is then removed. Returns whether that is news.
+    pub fn condemn(&mut self, id: SegmentId) -> bool {
+        let Some(segment) = self.ledger.segments.get_mut(&id).filter(|it| !it.is_damaged) else {
+            return false;
+        };
+        (segment.is_damaged, segment.watch) = (true, Default::default());
+        if id == self.segment {
+            self.full_at = 0;
+            self.roll_if_full();
+        }
+        true
+    }
+
     fn start_segment(&mut self, segment: SegmentId) {
-        let checkpoint = Bytes::from(self.ledger.checkpoint().encode());
+        let checkpoint = Bytes::from(self.ledger.checkpoint().encode(self.salt));
         let mut chunk = Chunk::new(segment, 0, mem::take(&mut self.spare_buffer));
         chunk.push_large(Header::new(Kind::Checkpoint, GroupId(0), &checkpoint), checkpoint);
         (self.segment, self.offset, self.full_at) = (segment, chunk.end, chunk.end + self.segment_bytes);

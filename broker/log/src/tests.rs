@@ -4,6 +4,8 @@ mod crashes;
 mod damage;
 mod folder;
 mod model;
+mod salvage;
+mod scrub;
 mod space;
 
 use std::sync::Arc;

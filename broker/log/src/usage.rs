@@ -66,6 +66,10 @@ impl PackedUsage {
         &self.0
     }
 
+    pub fn unpack(&self) -> Usage {
+        Usage(self.entries())
+    }
+
     pub fn entries(&self) -> Vec<(SegmentId, u32)> {
         if self.0.is_empty() {
             return Vec::new();

@@ -88,16 +88,26 @@ impl Writer {
             rolled: chunks.iter().any(|chunk| chunk.start == 0),
         };
         self.log.0.synced.store(flushed.synced.bits(), Release);
-        let (wants_tidy, expects_load) = self.log.update(|state| {
+        let (wants_tidy, doubts_small_files, expects_load) = self.log.update(|state| {
             state.tail.finish_round(flushed.synced);
             state.stats.syncs += u64::from(!chunks.is_empty());
             state.stats.written_bytes += chunks.iter().map(|chunk| chunk.len() as u64).sum::<u64>();
-            (mem::take(&mut state.wants_tidy), state.planner.expects_load())
+            (
+                mem::take(&mut state.wants_tidy),
+                mem::take(&mut state.doubts_small_files),
+                state.planner.expects_load(),
+            )
         });
         if !chunks.is_empty() {
             on_flush(flushed);
         }
-        self.files.retire(freed);
+        if doubts_small_files && self.files.restore_small_files()? {
+            self.log.0.state.lock().stats.damaged_files += 1;
+        }
+        if !chunks.is_empty() {
+            self.files.note_synced()?;
+        }
+        self.files.retire(freed)?;
         let has_surplus = self.files.remove_surplus(expects_load)?;
         if wants_tidy {
             self.files.claim_reserve()?;

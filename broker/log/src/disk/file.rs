@@ -12,36 +12,47 @@ use parking_lot::Mutex;
 use super::{Disk, FileName};
 use crate::Error;
 
-const MAX_READ_HANDLES: usize = 64;
+const MAX_READ_HANDLES: usize = 256;
 
 pub struct FileDisk {
     path: PathBuf,
     folder: File,
-    _lock: File,
+    _lock: Option<File>,
     /// The most recently used comes first.
     readers: Mutex<VecDeque<(FileName, Arc<File>)>>,
     /// Apart from the readers, so that a file stays open from a write to its sync and no error is lost.
     writer: Mutex<Option<(FileName, File)>>,
+    head_writer: Mutex<Option<(FileName, File)>>,
     blocking_hook: fn(&mut dyn FnMut()),
 }
 
 impl FileDisk {
     /// Makes the folder if it is missing, and locks it against other processes.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let name = || path.display().to_string();
-        let failed = |action| move |cause| Error::Io { action, file: name(), cause };
-        create_durably(path).map_err(failed("make the folder"))?;
-        let lock = File::create(path.join("lock")).map_err(failed("write in"))?;
+        create_durably(path).map_err(failed("make the folder", path))?;
+        let disk = Self::open_untouched(path)?;
+        let lock = File::create(path.join("lock")).map_err(failed("write in", path))?;
         lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => Error::Locked { folder: name() },
-            TryLockError::Error(cause) => failed("lock")(cause),
+            TryLockError::WouldBlock => Error::Locked { folder: disk.path(None) },
+            TryLockError::Error(cause) => failed("lock", path)(cause),
         })?;
+        Ok(Self { _lock: Some(lock), ..disk })
+    }
+
+    /// Opens a folder that exists, and changes nothing in it.
+    pub fn open_untouched(path: &Path) -> Result<Self, Error> {
+        let folder = File::open(path).map_err(failed("open", path))?;
+        // This holds even if `lock` is removed. Some network file systems can lock only that.
+        if let Err(TryLockError::WouldBlock) = folder.try_lock() {
+            return Err(Error::Locked { folder: path.display().to_string() });
+        }
         Ok(Self {
             path: path.to_owned(),
-            folder: File::open(path).map_err(failed("open"))?,
-            _lock: lock,
+            folder,
+            _lock: None,
             readers: Mutex::default(),
             writer: Mutex::default(),
+            head_writer: Mutex::default(),
             blocking_hook: |read| read(),
         })
     }
@@ -68,8 +79,12 @@ impl FileDisk {
         Ok(handle)
     }
 
+    fn writer_of(&self, file: FileName) -> &Mutex<Option<(FileName, File)>> {
+        if file == FileName::Head { &self.head_writer } else { &self.writer }
+    }
+
     fn change(&self, file: FileName, change: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
-        let mut writer = self.writer.lock();
+        let mut writer = self.writer_of(file).lock();
         let handle = match writer.take() {
             Some((name, handle)) if name == file => handle,
             _ => File::options().write(true).open(self.path_of(file))?,
@@ -80,7 +95,7 @@ impl FileDisk {
     /// An open handle would keep a removed file's space.
     fn close(&self, file: FileName) {
         self.readers.lock().retain(|(name, _)| *name != file);
-        self.writer.lock().take_if(|(name, _)| *name == file);
+        self.writer_of(file).lock().take_if(|(name, _)| *name == file);
     }
 }
 
@@ -90,13 +105,18 @@ impl Disk for FileDisk {
         for entry in fs::read_dir(&self.path)? {
             let entry = entry?;
             if let Some(file) = entry.file_name().to_str().and_then(FileName::parse) {
-                files.insert(file, entry.metadata()?.len());
+                match entry.metadata() {
+                    // The writer has removed it meanwhile.
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                    metadata => drop(files.insert(file, metadata?.len())),
+                }
             }
         }
         Ok(files)
     }
 
     fn create(&self, file: FileName) -> io::Result<()> {
+        self.close(file);
         File::options().write(true).create(true).truncate(false).open(self.path_of(file)).map(drop)
     }
 
@@ -125,6 +145,15 @@ impl Disk for FileDisk {
             result = handle.read_exact_at(&mut buffer[cached..], offset + cached as u64)
         });
         result
+    }
+
+    fn read_uncached(&self, file: FileName, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        match read_direct(&self.path_of(file), offset, buffer) {
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
+                File::open(self.path_of(file))?.read_exact_at(buffer, offset)
+            }
+            result => result,
+        }
     }
 
     fn write(&self, file: FileName, mut offset: u64, parts: &[IoSlice<'_>]) -> io::Result<()> {
@@ -171,6 +200,10 @@ impl Disk for FileDisk {
     }
 }
 
+fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::Io { action, file: path.display().to_string(), cause }
+}
+
 /// A new folder survives a power cut only once its parent is synced.
 fn create_durably(path: &Path) -> io::Result<()> {
     let path = std::path::absolute(path)?;
@@ -189,4 +222,28 @@ fn read_cached(handle: &File, offset: u64, buffer: &mut [u8]) -> usize {
 #[cfg(not(target_os = "linux"))]
 fn read_cached(_handle: &File, _offset: u64, _buffer: &mut [u8]) -> usize {
     0
+}
+
+/// Fails with `InvalidInput` on a file system that has no direct reads.
+#[cfg(target_os = "linux")]
+fn read_direct(path: &Path, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    use rustix::fs::{Mode, OFlags, open};
+    const BLOCK_BYTES: usize = 4096;
+
+    let handle = File::from(open(path, OFlags::RDONLY | OFlags::DIRECT | OFlags::CLOEXEC, Mode::empty())?);
+    let skipped = offset as usize % BLOCK_BYTES;
+    let len = (skipped + buffer.len()).next_multiple_of(BLOCK_BYTES);
+    let mut room = vec![0; len + BLOCK_BYTES];
+    let aligned = room.as_ptr().addr().wrapping_neg() % BLOCK_BYTES;
+    let blocks = &mut room[aligned..][..len];
+    let read = handle.read_at(blocks, offset - skipped as u64)?;
+    buffer.copy_from_slice(
+        blocks[..read].get(skipped..skipped + buffer.len()).ok_or(io::ErrorKind::UnexpectedEof)?,
+    );
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn read_direct(_path: &Path, _offset: u64, _buffer: &mut [u8]) -> io::Result<()> {
+    Err(io::ErrorKind::InvalidInput.into())
 }

@@ -4,20 +4,20 @@ use super::model::Node;
 use super::options;
 use crate::{Disk, Error, FileName, GroupId, SegmentId, SimDisk};
 
-const QUEUE: GroupId = GroupId(9);
+pub const QUEUE: GroupId = GroupId(9);
 
-fn segment(number: u32) -> FileName {
+pub fn segment(number: u32) -> FileName {
     FileName::Segment(SegmentId(number))
 }
 
-fn flip(node: &Node, file: FileName, offset: u32) {
+pub fn flip(node: &Node, file: FileName, offset: u32) {
     let mut byte = [0];
     node.disk.read(file, offset.into(), &mut byte).unwrap();
     node.disk.write(file, offset.into(), &[IoSlice::new(&[byte[0] ^ 0x10])]).unwrap();
 }
 
 /// Three segments, of which the last is short. Each message was synced, and the log then fell idle.
-fn node_with_backlog() -> Node {
+pub fn node_with_backlog() -> Node {
     let mut node = Node::new(SimDisk::new(0), options());
     for len in [17_000, 17_000, 40, 40] {
         node.publish(&[QUEUE], len);
@@ -32,11 +32,10 @@ fn open_error(node: &Node) -> String {
 }
 
 #[test]
-fn a_flipped_bit_anywhere_below_the_last_mark_names_the_file() {
+fn a_flipped_bit_anywhere_names_the_file() {
     let mut node = node_with_backlog();
-    let last_mark = node.log.synced().bits() as u32 - 17;
-    for (file, end, stride) in [(FileName::Head, 28, 1), (segment(1), 17_000, 97), (segment(3), last_mark, 1)]
-    {
+    let end = node.log.synced().offset();
+    for (file, end, stride) in [(FileName::Head, 32, 1), (segment(1), 17_000, 97), (segment(3), end, 1)] {
         for offset in (0..end).step_by(stride) {
             flip(&node, file, offset);
             let error = open_error(&node);
@@ -55,6 +54,15 @@ fn a_missing_or_emptied_file_is_named() {
         assert!(open_error(&node).starts_with(&format!("{file} is damaged")));
         node.disk.remove(file).unwrap();
         assert!(open_error(&node).starts_with(&format!("{file} is missing")));
+    }
+}
+
+#[test]
+fn a_newest_segment_that_was_shortened_is_not_taken_for_a_tear() {
+    let node = node_with_backlog();
+    for len in (0..node.log.synced().offset()).rev() {
+        node.disk.truncate(segment(3), len.into()).unwrap();
+        assert!(open_error(&node).starts_with("0000000003.segment is damaged"), "cut at {len}");
     }
 }
 
@@ -113,6 +121,10 @@ fn records_beyond_a_tear_never_come_back() {
 #[test]
 fn a_later_format_is_refused() {
     let node = node_with_backlog();
-    node.disk.write(FileName::Head, 8, &[IoSlice::new(&[2])]).unwrap();
+    let mut head = [0; 28];
+    node.disk.read(FileName::Head, 0, &mut head).unwrap();
+    head[8] = 2;
+    let crc = crc32fast::hash(&head).to_le_bytes();
+    node.disk.write(FileName::Head, 0, &[IoSlice::new(&head), IoSlice::new(&crc)]).unwrap();
     assert!(matches!(node.try_open(), Err(Error::Version { found: 2, .. })));
 }

@@ -22,7 +22,7 @@ fn a_running_writer_syncs_on_request_by_itself_and_on_close() {
     log.request_sync(requested);
     assert!(flushes.iter().any(|synced| synced >= requested));
     // More segments than open handles.
-    let places: Vec<_> = (0..400).map(|serial| group.put(body(serial, 4000))).collect();
+    let places: Vec<_> = (0..300).map(|serial| group.put(body(serial, 17_000))).collect();
     let lazy = group.snapshot(body(0, 5));
     assert!(flushes.iter().any(|synced| synced >= lazy));
     group.append(b"last");
@@ -34,7 +34,7 @@ fn a_running_writer_syncs_on_request_by_itself_and_on_close() {
     assert_eq!(groups[0].snapshot, Some(body(0, 5)));
     assert_eq!(groups[0].records, [&b"last"[..]]);
     for (serial, place) in (0..).zip(places) {
-        assert_eq!(groups[0].group.read(place).unwrap(), body(serial, 4000));
+        assert_eq!(groups[0].group.read(place).unwrap(), body(serial, 17_000));
     }
 }
 

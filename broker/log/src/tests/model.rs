@@ -179,7 +179,7 @@ impl Node {
     }
 }
 
-fn replay(Recovered { group: mut log, snapshot, records }: Recovered) -> Queue {
+pub fn replay(Recovered { group: mut log, snapshot, records }: Recovered) -> Queue {
     let mut blobs =
         snapshot.map_or_else(Blobs::new, |state| postcard::from_bytes::<(u64, _)>(&state).unwrap().1);
     for record in records {

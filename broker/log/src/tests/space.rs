@@ -40,7 +40,7 @@ fn space_comes_back_after_a_drain_although_one_old_message_stays() {
     node.idle(12);
     assert!(node.disk.used_bytes() < 2 * SEGMENT, "{:?}", node.log.stats());
     assert_eq!(node.evacuated_bytes, 100);
-    assert_eq!(node.log.stats().disk_bytes + 28, node.disk.used_bytes());
+    assert_eq!(node.log.stats().disk_bytes + 32, node.disk.used_bytes());
     node.disk.crash();
     node.restart().unwrap();
     assert_eq!(node.queue(QUEUE).blobs.len(), 1);
