@@ -1,4 +1,4 @@
-.PHONY: help demo test overload soak chaos fuzz fixture kind-test kind-test-long migration-test monitoring-test console-test lint bench bench-operator image crds
+.PHONY: help demo test overload soak chaos disk-test fuzz fixture kind-test kind-test-long migration-test monitoring-test console-test lint bench bench-operator image crds
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F '|' '{ printf "%-22s%s\n", $$1, $$2 }'
@@ -19,6 +19,9 @@ soak: ## Churn a cluster for half an hour, and check that memory, open files and
 
 chaos: ## Break real clusters at random, and check that nothing confirmed is lost
 	@scripts/chaos
+
+disk-test: ## Run the broker on real disks that fill up and fail, as root
+	@scripts/disk-test
 
 fuzz: ## Run each fuzz target for ten minutes
 	@scripts/fuzz

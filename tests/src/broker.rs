@@ -77,7 +77,8 @@ impl Broker {
         (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
     }
 
-    fn command(&self) -> Command {
+    /// The program, with only the folder as an argument.
+    pub fn command(&self) -> Command {
         let program = build_folder().join("leveret-broker");
         assert!(program.exists(), "{} is missing: run `cargo build --bin leveret-broker`", program.display());
         let mut command = Command::new(program);

@@ -48,13 +48,12 @@ pub enum Failure {
 
 impl Failure {
     /// Whether what was read is not what was written. The disk may be sound otherwise.
-    pub(crate) fn is_damage(&self) -> bool {
-        use leveret_log::Error::{Damaged, Missing};
-        matches!(
-            self,
-            Self::Log(Damaged { .. } | Missing { .. })
-                | Self::Pages(leveret_pages::Error::Log(Damaged { .. } | Missing { .. }))
-        )
+    pub fn is_damage(&self) -> bool {
+        match self {
+            Self::Log(error) | Self::Pages(leveret_pages::Error::Log(error)) => error.is_damage(),
+            Self::Within { cause, .. } => cause.is_damage(),
+            _ => false,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a folder brings when its node starts anew: under another id, or as the only one left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use leveret_log::Recovered;
 use leveret_queue::{NodeId, QueueId};
@@ -38,5 +38,15 @@ impl Estate {
             replicas.insert(QueueId(group.id().0), worth);
         }
         Ok(Self { owners, replicas })
+    }
+
+    /// What these replicas have lost may include that others came to vote.
+    pub fn doubting(mut self, queues: &BTreeSet<QueueId>) -> Self {
+        for (_, worth) in
+            self.replicas.iter_mut().filter(|(id, it)| queues.contains(id) && **it != Worth::Blank)
+        {
+            *worth = Worth::Shared;
+        }
+        self
     }
 }

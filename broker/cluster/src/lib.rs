@@ -16,6 +16,7 @@ mod link;
 mod machine;
 mod node;
 mod registry;
+mod repair;
 mod seat;
 #[cfg(test)]
 mod simulation;
@@ -28,4 +29,5 @@ pub use group::{Event, Mailbox, QueueHandle, QueueStatus, ReplicaStatus, ReplyTo
 pub use link::{Dialer, Peers, Stream};
 pub use node::{Member, Node, Options, Service, View};
 pub use registry::{ClusterId, Departure, Profile};
+pub use repair::{Fate, NodeFate, Report, repair};
 pub use survival::{Survival, rejoin, survive_alone};

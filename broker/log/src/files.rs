@@ -190,6 +190,10 @@ impl Files {
             let file = self.used.remove_entry(&id);
             if segment.is_damaged {
                 self.remove(FileName::Segment(id))?;
+                tracing::info!(
+                    file = self.disk.path(Some(FileName::Segment(id))),
+                    "a damaged file is no longer in use"
+                );
             } else {
                 self.spares.extend(file);
             }

@@ -10,6 +10,7 @@ mod map;
 mod memory_store;
 mod node;
 mod residency;
+mod salvage;
 mod store;
 mod sweep;
 #[cfg(test)]
@@ -20,4 +21,5 @@ pub use map::PagedMap;
 pub use memory_store::MemoryStore;
 pub use node::{Key, Value};
 pub use residency::DEFAULT_BUDGET_BYTES;
+pub use salvage::unless_damaged;
 pub use store::{Error, Result, Store};

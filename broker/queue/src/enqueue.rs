@@ -64,7 +64,13 @@ impl Queue {
         Ok(())
     }
 
-    fn describe(&mut self, now: Timestamp, number: BatchNumber, batch: &Batch, messages: &mut Messages) {
+    pub(crate) fn describe(
+        &mut self,
+        now: Timestamp,
+        number: BatchNumber,
+        batch: &Batch,
+        messages: &mut Messages,
+    ) {
         if self.ready.is_empty() && self.held.is_empty() && self.delayed.len() == 0 {
             self.core.latest_deadline = Timestamp(0);
         }
@@ -91,7 +97,7 @@ impl Queue {
         }
     }
 
-    fn accept(&mut self, cx: &mut Context, batch: &Batch, messages: &mut [Held]) -> Result<()> {
+    pub(crate) fn accept(&mut self, cx: &mut Context, batch: &Batch, messages: &mut [Held]) -> Result<()> {
         self.core.totals.published += messages.len() as u64;
         match self.core.settings.delays {
             true => self.delay(cx, batch, messages),

@@ -32,6 +32,7 @@ mod queue;
 mod ready;
 mod receipts;
 mod residence;
+mod salvage;
 mod settings;
 mod settle;
 mod stream;

@@ -13,6 +13,8 @@ mod metrics;
 pub mod options;
 mod pace;
 mod peers;
+pub mod repair;
+mod scrub;
 mod shovels;
 mod sidecar;
 mod storage;

@@ -16,7 +16,7 @@ use crate::options::Options;
 use crate::peers::{self, Gate};
 use crate::sidecar::Sidecar;
 use crate::storage::{self, Storage};
-use crate::{Broker, access, alarms, amqp, http, metrics, tls};
+use crate::{Broker, access, alarms, amqp, http, metrics, repair, scrub, tls};
 
 /// Room for thousands of clients that reconnect at once.
 const BACKLOG: u32 = 4096;
@@ -58,6 +58,7 @@ pub async fn run(options: Options) -> Result<()> {
         seed: rand::random(),
     };
     let Storage { node, sync_seconds, mut written } = storage::open(&options.data_dir, node_options)?;
+    tokio::spawn(scrub::run(node.log().clone(), options.scrub));
     if let Some((gate, listener)) = gate.zip(peer_listener) {
         tokio::spawn(gate.serve(node.clone(), listener));
     }
@@ -74,7 +75,12 @@ pub async fn run(options: Options) -> Result<()> {
     };
     tokio::select! {
         served = serving => served?,
-        failure = node.failure() => return Err(failure.into()),
+        failure = node.failure() => {
+            if failure.is_damage() {
+                repair::raise_suspicion(&options.data_dir);
+            }
+            return Err(failure.into());
+        }
         ended = &mut written => return Err(ended?.err().map_or_else(|| anyhow!("the log closed"), anyhow::Error::from)),
     }
     node.stop().await;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use leveret_broker::options::{LogFormat, Options, Task};
-use leveret_broker::{life, survival};
+use leveret_broker::{life, repair, survival};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing_subscriber::EnvFilter;
 
@@ -34,6 +34,11 @@ fn main() -> ExitCode {
 
     let ended = match options.task {
         None => serve(options),
+        Some(Task::Check) => match repair::check(&options.data_dir) {
+            Ok(verdict) => return verdict,
+            Err(error) => Err(error),
+        },
+        Some(Task::Repair) => repair::repair(&options.data_dir),
         Some(Task::Survive { yes }) => survival::survive(&options.data_dir, yes),
         Some(Task::Rejoin) => survival::rejoin(&options.data_dir),
     };

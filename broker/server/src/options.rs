@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 
-use crate::{amqp, tls};
+use crate::{amqp, scrub, tls};
 
 /// An AMQP 0-9-1 broker. With no arguments it serves on loopback, alone.
 #[derive(Parser)]
@@ -44,6 +44,8 @@ pub struct Options {
     /// `LEVERET_LOG` sets the level
     #[arg(long, env = "LEVERET_LOG_FORMAT", default_value = "plain")]
     pub log_format: LogFormat,
+    #[command(flatten)]
+    pub scrub: scrub::ScrubOptions,
     #[command(flatten, next_help_heading = "Cluster")]
     pub cluster: ClusterOptions,
     #[command(flatten, next_help_heading = "Sidecar")]
@@ -57,6 +59,10 @@ pub struct Options {
 /// Work on the folder of a stopped node.
 #[derive(clap::Subcommand, Clone, Copy)]
 pub enum Task {
+    /// Look for damage, and say what a repair would keep. Exits with 3 if it loses nothing, and with 4 if it may
+    Check,
+    /// Keep all that is left of a damaged folder, and say what may be lost
+    Repair,
     /// Go on alone, after a majority of the nodes is lost for good. Says what may be missing
     Survive {
         /// Do it. Without this, nothing is changed

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use leveret_cluster::Node;
-use leveret_log::{FileDisk, Log};
+use leveret_log::{FileDisk, Log, Recovered, Writer};
 use prometheus::{Histogram, HistogramOpts, exponential_buckets};
 use tokio::sync::oneshot;
+
+use crate::repair;
 
 pub struct Storage {
     pub node: Node,
@@ -21,7 +23,7 @@ pub fn open(folder: &Path, options: leveret_cluster::Options) -> Result<Storage>
     // A read that misses the page cache must not hold up the other tasks of its thread.
     let disk = FileDisk::open(folder)?.with_blocking_hook(|read| tokio::task::block_in_place(read));
     tracing::info!("keeping data in {}", std::path::absolute(folder)?.display());
-    let (log, mut writer, found) = Log::open(Arc::new(disk), leveret_log::Options::default())?;
+    let (log, mut writer, found) = recover(folder, Arc::new(disk), options.peers.addresses.len() > 1)?;
     let node = Node::open(log, &mut writer, found, options)?;
     let histogram =
         HistogramOpts::new("leveret_fsync_seconds", "How long the log takes to write and sync a round");
@@ -39,4 +41,18 @@ pub fn open(folder: &Path, options: leveret_cluster::Options) -> Result<Storage>
         .spawn(write)
         .context("cannot start the log's writer")?;
     Ok(Storage { node, sync_seconds, written })
+}
+
+fn recover(folder: &Path, disk: Arc<FileDisk>, lists_peers: bool) -> Result<(Log, Writer, Vec<Recovered>)> {
+    let open = || Log::open(disk.clone(), leveret_log::Options::default());
+    if !repair::is_suspect(folder) {
+        match open() {
+            Err(error) if error.is_damage() => {}
+            opened => return Ok(opened?),
+        }
+    }
+    tracing::warn!("found damage: examining the whole data folder");
+    // The examination's reads would each hand over the thread's tasks.
+    tokio::task::block_in_place(|| repair::repair_if_harmless(folder, disk.clone(), lists_peers))?;
+    Ok(open()?)
 }

@@ -7,6 +7,7 @@ mod access;
 mod cluster;
 mod ctl;
 mod departures;
+mod disks;
 mod http;
 mod link;
 mod node;

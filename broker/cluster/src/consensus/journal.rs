@@ -1,6 +1,7 @@
 //! A replica's Raft log and votes, in formats of our own. An entry's messages are written once, for
 //! log and queue.
 
+mod salvage;
 mod worth;
 
 use std::collections::VecDeque;
@@ -186,7 +187,16 @@ impl Journal {
 
     /// The entry with its messages. With `forget`, they leave memory.
     pub fn load(&mut self, store: &mut Store, index: u64, forget: bool) -> Result<Kept> {
-        let mut kept = match index.checked_sub(self.first_recent()) {
+        let mut kept = self.entry(store, index, forget)?;
+        if kept.batches.is_empty() {
+            kept.batches = store.read_batches(&kept.places)?;
+        }
+        Ok(kept)
+    }
+
+    /// With its messages only if they are in memory.
+    fn entry(&mut self, store: &mut Store, index: u64, forget: bool) -> Result<Kept> {
+        Ok(match index.checked_sub(self.first_recent()) {
             Some(offset) => {
                 let kept = &mut self.recent[offset as usize];
                 let batches = if forget { std::mem::take(&mut kept.batches) } else { kept.batches.clone() };
@@ -201,11 +211,7 @@ impl Journal {
                 let entry = postcard::from_bytes(&store.read(places.remove(0))?)?;
                 Kept { entry, places, batches: Vec::new() }
             }
-        };
-        if kept.batches.is_empty() {
-            kept.batches = store.read_batches(&kept.places)?;
-        }
-        Ok(kept)
+        })
     }
 
     fn truncate(&mut self, store: &mut Store, from: u64) -> Result<()> {

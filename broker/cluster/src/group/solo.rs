@@ -71,23 +71,32 @@ impl Solo {
         state: &mut State,
         records: Vec<Bytes>,
     ) -> Result<Position> {
-        let crashed = !std::mem::take(&mut self.is_stopped) || !records.is_empty();
-        if !self.is_logging {
-            store.log.release_all();
-            state.machine = Machine::default();
-        }
-        for record in records {
-            let record: Record = postcard::from_bytes(&record)?;
-            record.2.iter().for_each(|place| store.retain(*place));
-            let batches = store.read_batches(&record.2)?;
-            apply(store, state, &record, &batches)?;
-        }
+        let crashed = self.replay(store, state, &records)?;
         state.sessions =
             Sessions { incarnation: turn.node.draw(), time: turn.node.now(), ..Sessions::default() };
         state.machine.queue().into_iter().for_each(|queue| queue.skip_numbers(turn.node.draw()));
         let cx = &mut Context { store, now: state.sessions.time };
         state.machine.queue().map_or(Ok(()), |queue| queue.restart(cx, crashed))?;
         Ok(self.save(store, state, false))
+    }
+
+    /// Returns whether the queue's node had crashed.
+    pub fn replay(&mut self, store: &mut Store, state: &mut State, records: &[Bytes]) -> Result<bool> {
+        if !self.is_logging {
+            store.log.release_all();
+            state.machine = Machine::default();
+        }
+        for record in records {
+            let record = Self::decode(record)?;
+            record.2.iter().for_each(|place| store.retain(*place));
+            let batches = store.read_batches(&record.2)?;
+            apply(store, state, &record, &batches)?;
+        }
+        Ok(!std::mem::take(&mut self.is_stopped) || !records.is_empty())
+    }
+
+    pub fn decode(record: &[u8]) -> Result<Record> {
+        Ok(postcard::from_bytes(record)?)
     }
 }
 

@@ -1,7 +1,9 @@
 //! Who a data folder is. A node is known by this, never by its name or address.
 
+use std::collections::BTreeSet;
+
 use leveret_log::{GroupId, GroupLog, Log, Position, Recovered};
-use leveret_queue::NodeId;
+use leveret_queue::{NodeId, QueueId};
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
@@ -24,12 +26,22 @@ pub struct Card {
     pub departure: Option<Departure>,
     /// The ids that the folder had before.
     pub formerly: Vec<NodeId>,
+    /// Replicas that a repair has cut short. They must not displace those of other nodes.
+    pub doubted: BTreeSet<QueueId>,
 }
 
 impl Card {
-    fn new(dice: &mut impl Rng) -> Self {
+    pub fn new(dice: &mut impl Rng) -> Self {
         let node = NodeId(dice.random_range(1..1 << NODE_BITS));
-        Self { format: 0, node, boot: 1, cluster: None, departure: None, formerly: Vec::new() }
+        Self {
+            format: 0,
+            node,
+            boot: 1,
+            cluster: None,
+            departure: None,
+            formerly: Vec::new(),
+            doubted: BTreeSet::new(),
+        }
     }
 
     /// Takes the card, and the group that stores it, out of `found`.
@@ -70,7 +82,9 @@ impl Identity {
             _ => Card::new(dice),
         };
         // Without a cluster, all that can be here is a founding cut short, or what a retired node has handed on.
-        let is_void = |found: &mut Recovered| card.cluster.is_none() || found.group.id() > IDENTITY;
+        // A repair that has lost the cluster's id is told from those by the ids that the folder had.
+        let is_new = card.cluster.is_none() && card.formerly.is_empty();
+        let is_void = |found: &mut Recovered| is_new || found.group.id() > IDENTITY;
         for void in found.extract_if(.., is_void) {
             void.group.destroy();
         }

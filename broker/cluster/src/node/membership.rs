@@ -144,13 +144,17 @@ impl Node {
                 && listed.iter().filter(|other| *other == node).count() == 1
         };
         let is_first = listed.first().is_none_or(|first| *first == Some(self.id));
-        let may_found = book.cluster.is_none() && is_first && listed.iter().skip(1).all(is_empty_peer);
+        let is_new = self.identity.lock().card.formerly.is_empty();
+        let may_found =
+            is_new && book.cluster.is_none() && is_first && listed.iter().skip(1).all(is_empty_peer);
         may_found.then_some(Entrance::Found { size: listed.len().max(1) })
     }
 
     /// Empty unless the node has a new id, under which it has not been taken in yet.
     fn estate(&self) -> Result<Estate, Failure> {
-        let owners = self.identity.lock().card.formerly.clone();
+        let identity = self.identity.lock();
+        let (owners, doubted) = (identity.card.formerly.clone(), identity.card.doubted.clone());
+        drop(identity);
         let parked = &self.directory.lock().parked;
         let snapshot = parked.get(&REGISTRY).and_then(|found| found.snapshot.as_ref());
         let is_member = |order: Order<Journal>| matches!(order, Order::Raft(it) if it.seat.node() == self.id && it.last > 0);
@@ -158,7 +162,7 @@ impl Node {
         {
             return Ok(Estate::default());
         }
-        Estate::of(owners, parked.values())
+        Ok(Estate::of(owners, parked.values())?.doubting(&doubted))
     }
 
     async fn join(&self, estate: &Estate, is_done: impl Fn() -> bool) {

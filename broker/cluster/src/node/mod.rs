@@ -31,7 +31,7 @@ use tokio::time::Instant;
 
 pub use calls::Service;
 pub use directory::View;
-pub(crate) use identity::Card;
+pub(crate) use identity::{Card, IDENTITY};
 pub use membership::Member;
 pub(crate) use requests::in_time;
 
@@ -44,7 +44,7 @@ use identity::Identity;
 
 pub const REGISTRY: GroupId = GroupId(0);
 /// A node's numbers are its boot, then this many bits of a counter.
-const COUNTER_BITS: u32 = 40;
+pub(crate) const COUNTER_BITS: u32 = 40;
 
 pub struct Options {
     pub profile: Profile,

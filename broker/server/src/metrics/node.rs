@@ -114,6 +114,14 @@ pub fn write(page: &mut Page, broker: &Broker) {
         ("leveret_log_disk_bytes", "The size of the log's files", log.disk_bytes),
         ("leveret_log_live_bytes", "The part of the log that is still needed", log.live_bytes),
         ("leveret_log_written_bytes_total", "Bytes written to the log", log.written_bytes),
+        ("leveret_scrub_bytes_total", "Bytes of the log that the scrub has verified", log.scrubbed_bytes),
+        ("leveret_scrub_passes_total", "Searches of the whole log for damage", log.scrub_passes),
+        ("leveret_log_damaged_files_total", "Files in which damage was found", log.damaged_files),
+        (
+            "leveret_log_damaged_segments",
+            "Damaged segments that are still in use",
+            log.damaged_segments as u64,
+        ),
     ] {
         page.single(name, "", help, value);
     }

@@ -1,0 +1,196 @@
+//! What is left of one replica, read without a running node.
+
+use bytes::Bytes;
+use leveret_log::{GroupLog, Place, Recovered, Remains, Salvage};
+use leveret_pages::Store as _;
+use leveret_queue::Timestamp;
+
+use crate::consensus::Journal;
+use crate::error::Result;
+use crate::group::Solo;
+use crate::image::{self, Order};
+use crate::machine::{Bundle, State};
+use crate::seat::Seat;
+use crate::store::Store;
+
+pub struct Replica {
+    pub store: Store,
+    snapshot: Option<Bytes>,
+    records: Vec<Bytes>,
+    gap_after: Option<usize>,
+    is_carried_over: bool,
+}
+
+/// The commands of one record or entry, and where their batches are.
+pub type Step = (Timestamp, Vec<Bundle>, Vec<Place>);
+
+/// All that a replica did after its snapshot.
+#[derive(Default)]
+pub struct Trace {
+    /// `None` for a classic queue, and when there is nothing to tell by.
+    pub seat: Option<Seat>,
+    pub term: u64,
+    pub index: u64,
+    pub sharing: Sharing,
+    pub has_snapshot: bool,
+    /// A classic queue that is known to have held nothing persistent.
+    pub is_transient: bool,
+    pub steps: Vec<Step>,
+    /// Steps may be missing after this many.
+    pub gap_after: Option<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Sharing {
+    #[default]
+    Alone,
+    /// The other voter has all that was committed, but is no majority.
+    Pair,
+    Dispensable,
+}
+
+impl Replica {
+    pub fn new(Remains { found: Recovered { group, snapshot, records }, gap_after }: Remains) -> Self {
+        Self { store: Store::new(group), snapshot, records, gap_after, is_carried_over: false }
+    }
+
+    pub fn hidden(group: GroupLog) -> Self {
+        Self::new(Remains {
+            found: Recovered { group, snapshot: None, records: Vec::new() },
+            gap_after: Some(0),
+        })
+    }
+
+    pub fn has_gap(&self) -> bool {
+        self.gap_after.is_some()
+    }
+
+    /// Starts over from the snapshot.
+    fn load(&mut self) -> Result<Option<(State, Order<Journal>)>> {
+        self.store.log.rewind();
+        let loaded = self.snapshot.as_ref().map(|snapshot| image::load(&mut self.store, snapshot));
+        Ok(unless_damaged(loaded.transpose())?.flatten())
+    }
+
+    pub fn trace(&mut self) -> Result<Trace> {
+        let loaded = self.load()?.map(|(_, order)| order);
+        let has_snapshot = loaded.is_some();
+        let gap_after = if has_snapshot || self.snapshot.is_none() { self.gap_after } else { Some(0) };
+        let guess = || match self.records.first().is_some_and(|record| Journal::is_record(record)) {
+            true => Order::Raft(Journal::default()),
+            false => Order::Solo(Solo::default()),
+        };
+        match loaded.unwrap_or_else(guess) {
+            Order::Solo(Solo { term, index, is_logging, .. }) => {
+                let step = |record: &Bytes| {
+                    Solo::decode(record).map(|(time, bundle, places)| (time, vec![bundle], places))
+                };
+                let steps = self.records.iter().map(step).collect::<Result<_>>()?;
+                let is_transient = !is_logging && gap_after.is_none();
+                Ok(Trace { term, index, has_snapshot, is_transient, steps, gap_after, ..Trace::default() })
+            }
+            Order::Raft(journal) => self.trace_journal(journal, has_snapshot, gap_after),
+        }
+    }
+
+    fn trace_journal(
+        &mut self,
+        mut journal: Journal,
+        has_snapshot: bool,
+        gap_after: Option<usize>,
+    ) -> Result<Trace> {
+        let strays = journal.replay_around(&mut self.store, &self.records, gap_after);
+        let is_cut = strays.as_ref().is_err_and(|failure| failure.is_damage());
+        // Only a follower reads pages to replay, when a leader has replaced its entries.
+        let strays = unless_damaged(strays)?.unwrap_or_default();
+        let (mut entries, lost_after) =
+            if is_cut { Default::default() } else { journal.unapplied(&mut self.store)? };
+        let gap_after = lost_after.or((gap_after.is_some() || is_cut).then_some(entries.len()));
+        entries.extend(strays);
+        let membership = journal.membership_after(&entries);
+        let sharing = match (membership.voters.contains(&journal.seat), membership.voters.len()) {
+            _ if !has_snapshot => Sharing::Alone,
+            (true, 1) => Sharing::Alone,
+            (true, 2) => Sharing::Pair,
+            _ => Sharing::Dispensable,
+        };
+        let steps =
+            entries.into_iter().map(|kept| (kept.entry.time, kept.entry.bundles.clone(), kept.places));
+        Ok(Trace {
+            seat: Some(journal.seat).filter(|seat| *seat != Seat::default()),
+            term: journal.term,
+            index: journal.last,
+            sharing,
+            has_snapshot,
+            is_transient: false,
+            steps: steps.collect(),
+            gap_after,
+        })
+    }
+
+    /// The state after as many steps as can be applied, and their number. None after a gap can: an
+    /// acknowledgement names a delivery, which could now be that of another message.
+    pub fn follow(&mut self, trace: &Trace) -> Result<(State, usize)> {
+        let mut count = if trace.has_snapshot { trace.gap_after.unwrap_or(trace.steps.len()) } else { 0 };
+        // A step that fails leaves the state half changed.
+        'anew: loop {
+            let mut state = self.load()?.map(|(state, _)| state).unwrap_or_default();
+            for (number, (time, bundles, places)) in trace.steps[..count].iter().enumerate() {
+                let store = &mut self.store;
+                places.iter().for_each(|place| store.retain(*place));
+                let applied =
+                    store.read_batches(places).and_then(|it| state.apply(store, *time, bundles, &it, places));
+                if unless_damaged(applied)?.is_none() {
+                    count = number;
+                    continue 'anew;
+                }
+            }
+            return Ok((state, count));
+        }
+    }
+
+    /// Writes the replica anew, out of the condemned segments. Returns whether all of it could be read.
+    /// With a gap, that is the replica as it was some time before.
+    pub fn carry_over(&mut self, salvage: &mut Salvage) -> Result<bool> {
+        let Some((state, order)) = self.load()? else { return Ok(false) };
+        self.is_carried_over = unless_damaged(self.rewrite(salvage, state, order))?.is_some();
+        Ok(self.is_carried_over)
+    }
+
+    fn rewrite(&mut self, salvage: &mut Salvage, mut state: State, mut order: Order<Journal>) -> Result<()> {
+        let (store, sound) = (&mut self.store, &self.records[..self.gap_after.unwrap_or(self.records.len())]);
+        let crashed = match &mut order {
+            Order::Solo(solo) => solo.replay(store, &mut state, sound)?,
+            Order::Raft(journal) => journal.replay_around(store, sound, None).map(|_| true)?,
+        };
+        for segment in salvage.condemned.clone() {
+            state.machine.evacuate(store, &[segment])?;
+            if let Order::Raft(journal) = &mut order {
+                journal.evacuate(store, &[segment])?;
+            }
+            salvage.relieve()?;
+        }
+        match order {
+            Order::Solo(mut solo) => solo.save(store, &mut state, !crashed),
+            Order::Raft(mut journal) => {
+                journal.flush(store);
+                image::save(store, &mut state, Order::Raft(&journal), None)
+            }
+        };
+        Ok(())
+    }
+
+    /// Destroys the group, unless it is wanted and was carried over.
+    pub fn keep_if(self, is_wanted: bool) {
+        if !(is_wanted && self.is_carried_over) {
+            self.store.log.destroy();
+        }
+    }
+}
+
+fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(failure) if failure.is_damage() => Ok(None),
+        result => result.map(Some),
+    }
+}

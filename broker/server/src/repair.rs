@@ -1,0 +1,169 @@
+//! `leveret-broker check` and `repair`, and what a start does about damage.
+
+use std::fmt::Write;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, Result, bail, ensure};
+use leveret_cluster::{Fate, NodeFate, Report};
+use leveret_log::{Disk, FileDisk, Manner, Salvage};
+use leveret_queue::Timestamp;
+
+/// Left by a node that damage has stopped, since a start reads too little to meet it again.
+const SUSPECT_FILE: &str = "suspect";
+/// 1 is for a check that could not be made, and 2 for a wrong command line.
+const HARMLESS_DAMAGE: u8 = 3;
+const LOSSY_DAMAGE: u8 = 4;
+const DRY_RUN: Manner = Manner { writes: false, mends: true };
+
+pub fn check(folder: &Path) -> Result<ExitCode> {
+    ensure_node_folder(folder)?;
+    let (_, report) = examine(Arc::new(FileDisk::open_untouched(folder)?), DRY_RUN, false)?;
+    print!("{}", describe(&report));
+    if report.flaws.is_empty() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    println!("\nNothing was changed. {}", advice(&report));
+    Ok(if report.is_harmless() { HARMLESS_DAMAGE } else { LOSSY_DAMAGE }.into())
+}
+
+pub fn repair(folder: &Path) -> Result<()> {
+    ensure_node_folder(folder)?;
+    let disk = Arc::new(FileDisk::open(folder)?);
+    let (salvage, report) = examine(disk, Manner { writes: true, mends: true }, false)?;
+    // The report comes first, so that no loss is ever final without having been told.
+    print!("{}", describe(&report));
+    if report.flaws.is_empty() {
+        salvage.abandon()?;
+    } else {
+        salvage.commit()?;
+        println!("\nRepaired. Start the node.");
+    }
+    clear_suspicion(folder)
+}
+
+/// Repairs the folder if that loses nothing which peers do not have, and otherwise fails with the report.
+pub(crate) fn repair_if_harmless(folder: &Path, disk: Arc<dyn Disk>, lists_peers: bool) -> Result<()> {
+    let (salvage, report) = examine(disk.clone(), Manner { writes: true, mends: false }, lists_peers)?;
+    if !report.is_harmless() {
+        salvage.abandon()?;
+        let (_, report) = examine(disk, DRY_RUN, lists_peers)?;
+        bail!("the data folder is damaged.\n{}\n{}", describe(&report), advice(&report));
+    }
+    tracing::warn!("repairing the data folder.\n{}", describe(&report));
+    salvage.commit()?;
+    clear_suspicion(folder)
+}
+
+/// Has the next start examine the whole folder.
+pub(crate) fn raise_suspicion(folder: &Path) {
+    if let Err(error) = File::create(folder.join(SUSPECT_FILE)) {
+        tracing::warn!(%error, "cannot leave a note of the damage in the data folder");
+    }
+}
+
+pub(crate) fn is_suspect(folder: &Path) -> bool {
+    folder.join(SUSPECT_FILE).exists()
+}
+
+fn clear_suspicion(folder: &Path) -> Result<()> {
+    let file = folder.join(SUSPECT_FILE);
+    match fs::remove_file(&file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", file.display())),
+    }
+}
+
+fn ensure_node_folder(folder: &Path) -> Result<()> {
+    ensure!(folder.is_dir(), "{} is no folder: name the node's with --data-dir", folder.display());
+    let files = FileDisk::open_untouched(folder)?
+        .list()
+        .with_context(|| format!("cannot list {}", folder.display()))?;
+    ensure!(!files.is_empty(), "{} holds no node's data: name its folder with --data-dir", folder.display());
+    Ok(())
+}
+
+fn examine(disk: Arc<dyn Disk>, manner: Manner, lists_peers: bool) -> Result<(Salvage, Report)> {
+    let (mut salvage, groups) = Salvage::open(disk, &Default::default(), manner)?;
+    match leveret_cluster::repair(&mut salvage, groups, lists_peers, &mut rand::rng()) {
+        Ok(report) => Ok((salvage, report)),
+        Err(failure) => salvage.abandon().map_err(Into::into).and(Err(failure.into())),
+    }
+}
+
+fn advice(report: &Report) -> &'static str {
+    if report.is_harmless() {
+        return "`leveret-broker repair` does the above, and loses nothing.";
+    }
+    "Put the files back if you can. Otherwise copy the folder, and run `leveret-broker repair`, which does the above."
+}
+
+fn describe(report: &Report) -> String {
+    if report.flaws.is_empty() {
+        return "No damage was found.\n".to_owned();
+    }
+    let mut text = "Damage:\n".to_owned();
+    let mut say =
+        |line: String| writeln!(text, "{}", line.replace(char::is_control, "?")).expect("a string takes all");
+    report.flaws.iter().for_each(|flaw| say(format!("  {flaw}")));
+    say(if report.queues.is_empty() { "No queue loses anything." } else { "Queues that it touches:" }
+        .to_owned());
+    report.queues.iter().for_each(|(name, fate)| say(format!("  {name}: {}", describe_fate(*fate))));
+    match &report.node {
+        NodeFate::Unchanged => {}
+        NodeFate::Reborn { has_majority } => {
+            say("The node joins again as a new member, and peers refill the catalog and all replicated queues.".into());
+            if !has_majority {
+                say("Its one peer is no majority: run `leveret-broker survive` there.".into());
+            }
+        }
+        NodeFate::CatalogCut { since, recovered } => {
+            say(format!(
+                "Changes to vhosts, users, queues, exchanges, bindings and policies {} may be lost.",
+                after(*since)
+            ));
+            recovered
+                .iter()
+                .for_each(|name| say(format!("  A queue whose name is lost is now '{name}' in vhost '/'")));
+        }
+    }
+    if report.may_hide_only_copies {
+        say(
+            "A queue that was declared during the lost stretch, and had no other copy, may be gone or empty."
+                .into(),
+        );
+    }
+    text
+}
+
+fn describe_fate(fate: Fate) -> String {
+    match fate {
+        Fate::Refilled => "peers refill it, and nothing is lost".to_owned(),
+        Fate::Stranded => {
+            "one peer has all of it, but is no majority until `leveret-broker survive` is run there"
+                .to_owned()
+        }
+        Fate::Rebuilt { kept, lost, doubt_since } => {
+            let doubt = |since| {
+                format!(
+                    "; messages confirmed {} may be lost too, and those acknowledged since may come again",
+                    after(since)
+                )
+            };
+            format!("no peer has it; kept {kept}, lost {lost}{}", doubt_since.map(doubt).unwrap_or_default())
+        }
+    }
+}
+
+fn after(time: Timestamp) -> String {
+    match time.0 {
+        0 => "at any time".to_owned(),
+        time => {
+            format!("from {} on", humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(time)))
+        }
+    }
+}
