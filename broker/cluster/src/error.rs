@@ -46,7 +46,15 @@ pub enum Failure {
     Within { object: String, cause: Box<Failure> },
 }
 
+/// How a failure names the registry's group.
+pub(crate) const CATALOG: &str = "the catalog";
+
 impl Failure {
+    /// A running node stops over a queue's damage only if no peers can take its place.
+    pub fn is_of_queue(&self) -> bool {
+        matches!(self, Self::Within { object, .. } if object != CATALOG)
+    }
+
     /// Whether what was read is not what was written. The disk may be sound otherwise.
     pub fn is_damage(&self) -> bool {
         match self {

@@ -77,7 +77,7 @@ pub async fn run(options: Options) -> Result<()> {
         served = serving => served?,
         failure = node.failure() => {
             if failure.is_damage() {
-                repair::raise_suspicion(&options.data_dir);
+                repair::raise_suspicion(&options.data_dir, &failure);
             }
             return Err(failure.into());
         }

@@ -1,7 +1,7 @@
 //! `leveret-broker check` and `repair`, and what a start does about damage.
 
 use std::fmt::Write;
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::ExitCode;
@@ -9,12 +9,14 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
-use leveret_cluster::{Fate, NodeFate, Report};
+use leveret_cluster::{Failure, Fate, NodeFate, Report};
 use leveret_log::{Disk, FileDisk, Manner, Salvage};
 use leveret_queue::Timestamp;
 
 /// Left by a node that damage has stopped, since a start reads too little to meet it again.
 const SUSPECT_FILE: &str = "suspect";
+/// What that file holds if the node could not do without a queue's replica. A start must not give it up either.
+const NEEDED: &str = "a replica that peers cannot refill\n";
 /// 1 is for a check that could not be made, and 2 for a wrong command line.
 const HARMLESS_DAMAGE: u8 = 3;
 const LOSSY_DAMAGE: u8 = 4;
@@ -22,19 +24,19 @@ const DRY_RUN: Manner = Manner { writes: false, mends: true };
 
 pub fn check(folder: &Path) -> Result<ExitCode> {
     ensure_node_folder(folder)?;
-    let (_, report) = examine(Arc::new(FileDisk::open_untouched(folder)?), DRY_RUN, false)?;
+    let (_, report) = examine(folder, Arc::new(FileDisk::open_untouched(folder)?), DRY_RUN, false)?;
     print!("{}", describe(&report));
     if report.flaws.is_empty() {
         return Ok(ExitCode::SUCCESS);
     }
     println!("\nNothing was changed. {}", advice(&report));
-    Ok(if report.is_harmless() { HARMLESS_DAMAGE } else { LOSSY_DAMAGE }.into())
+    Ok(if loses_nothing(&report) { HARMLESS_DAMAGE } else { LOSSY_DAMAGE }.into())
 }
 
 pub fn repair(folder: &Path) -> Result<()> {
     ensure_node_folder(folder)?;
     let disk = Arc::new(FileDisk::open(folder)?);
-    let (salvage, report) = examine(disk, Manner { writes: true, mends: true }, false)?;
+    let (salvage, report) = examine(folder, disk, Manner { writes: true, mends: true }, false)?;
     // The report comes first, so that no loss is ever final without having been told.
     print!("{}", describe(&report));
     if report.flaws.is_empty() {
@@ -48,10 +50,11 @@ pub fn repair(folder: &Path) -> Result<()> {
 
 /// Repairs the folder if that loses nothing which peers do not have, and otherwise fails with the report.
 pub(crate) fn repair_if_harmless(folder: &Path, disk: Arc<dyn Disk>, lists_peers: bool) -> Result<()> {
-    let (salvage, report) = examine(disk.clone(), Manner { writes: true, mends: false }, lists_peers)?;
+    let (salvage, report) =
+        examine(folder, disk.clone(), Manner { writes: true, mends: false }, lists_peers)?;
     if !report.is_harmless() {
         salvage.abandon()?;
-        let (_, report) = examine(disk, DRY_RUN, lists_peers)?;
+        let (_, report) = examine(folder, disk, DRY_RUN, lists_peers)?;
         bail!("the data folder is damaged.\n{}\n{}", describe(&report), advice(&report));
     }
     tracing::warn!("repairing the data folder.\n{}", describe(&report));
@@ -60,8 +63,9 @@ pub(crate) fn repair_if_harmless(folder: &Path, disk: Arc<dyn Disk>, lists_peers
 }
 
 /// Has the next start examine the whole folder.
-pub(crate) fn raise_suspicion(folder: &Path) {
-    if let Err(error) = File::create(folder.join(SUSPECT_FILE)) {
+pub(crate) fn raise_suspicion(folder: &Path, failure: &Failure) {
+    if let Err(error) = fs::write(folder.join(SUSPECT_FILE), if failure.is_of_queue() { NEEDED } else { "" })
+    {
         tracing::warn!(%error, "cannot leave a note of the damage in the data folder");
     }
 }
@@ -87,16 +91,31 @@ fn ensure_node_folder(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn examine(disk: Arc<dyn Disk>, manner: Manner, lists_peers: bool) -> Result<(Salvage, Report)> {
+fn examine(
+    folder: &Path,
+    disk: Arc<dyn Disk>,
+    manner: Manner,
+    lists_peers: bool,
+) -> Result<(Salvage, Report)> {
     let (mut salvage, groups) = Salvage::open(disk, &Default::default(), manner)?;
     match leveret_cluster::repair(&mut salvage, groups, lists_peers, &mut rand::rng()) {
-        Ok(report) => Ok((salvage, report)),
+        Ok(mut report) => {
+            if fs::read(folder.join(SUSPECT_FILE)).is_ok_and(|note| note == NEEDED.as_bytes()) {
+                let refilled = report.queues.iter_mut().filter(|(_, fate)| *fate == Fate::Refilled);
+                refilled.for_each(|(_, fate)| *fate = Fate::Endangered);
+            }
+            Ok((salvage, report))
+        }
         Err(failure) => salvage.abandon().map_err(Into::into).and(Err(failure.into())),
     }
 }
 
+fn loses_nothing(report: &Report) -> bool {
+    report.is_harmless() && !report.may_hide_queues
+}
+
 fn advice(report: &Report) -> &'static str {
-    if report.is_harmless() {
+    if loses_nothing(report) {
         return "`leveret-broker repair` does the above, and loses nothing.";
     }
     "Put the files back if you can. Otherwise copy the folder, and run `leveret-broker repair`, which does the above."
@@ -131,7 +150,7 @@ fn describe(report: &Report) -> String {
                 .for_each(|name| say(format!("  A queue whose name is lost is now '{name}' in vhost '/'")));
         }
     }
-    if report.may_hide_only_copies {
+    if report.may_hide_queues {
         say(
             "A queue that was declared during the lost stretch, and had no other copy, may be gone or empty."
                 .into(),
@@ -143,6 +162,9 @@ fn describe(report: &Report) -> String {
 fn describe_fate(fate: Fate) -> String {
     match fate {
         Fate::Refilled => "peers refill it, and nothing is lost".to_owned(),
+        Fate::Endangered => {
+            "this replica is given up, but its peers were not all sound: see to them first".to_owned()
+        }
         Fate::Stranded => {
             "one peer has all of it, but is no majority until `leveret-broker survive` is run there"
                 .to_owned()
@@ -150,7 +172,7 @@ fn describe_fate(fate: Fate) -> String {
         Fate::Rebuilt { kept, lost, doubt_since } => {
             let doubt = |since| {
                 format!(
-                    "; messages confirmed {} may be lost too, and those acknowledged since may come again",
+                    "; messages confirmed {} may be lost too, and those acknowledged or refused since may come",
                     after(since)
                 )
             };

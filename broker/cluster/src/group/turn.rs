@@ -9,6 +9,7 @@ use leveret_queue::{Command, NodeId};
 use tokio::time::Instant;
 
 use super::{Packet, QueueHandle};
+use crate::error::CATALOG;
 use crate::link::Message;
 use crate::seat::{Seat, Seats};
 use crate::{Failure, Node};
@@ -65,7 +66,7 @@ impl Charter {
 
     /// Names the group in a failure.
     pub fn blame(&self, cause: Failure) -> Failure {
-        let object = self.queue.as_ref().map_or("the catalog".to_owned(), |queue| queue.object().to_string());
+        let object = self.queue.as_ref().map_or(CATALOG.to_owned(), |queue| queue.object().to_string());
         Failure::Within { object, cause: Box::new(cause) }
     }
 

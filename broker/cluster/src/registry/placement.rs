@@ -187,6 +187,16 @@ impl Registry {
         }
     }
 
+    /// Whether the queue's other replicas are a majority that runs and lacks nothing.
+    pub fn can_spare(&self, queue: &Arc<Queue>, node: NodeId) -> bool {
+        let refilling = self.placement(queue).refilling;
+        let is_sound = |other: &NodeId| {
+            let is_running = self.members.get(other).is_some_and(|member| !member.is_fenced);
+            *other != node && is_running && !refilling.contains(other)
+        };
+        2 * self.charter_of(queue).holders().filter(is_sound).count() > queue.members.len()
+    }
+
     /// Only here is it decided who gives up a replica, so two that are damaged at once cannot both.
     pub(super) fn reseat(&mut self, id: QueueId, seat: Seat, is_lost: bool) -> Result<(), Refusal> {
         let Some(queue) = self.catalog.queue_by_id(id) else { return Ok(()) };
@@ -194,11 +204,7 @@ impl Registry {
         if placement.seats.of(node) != seat || !charter.holders().any(|holder| holder == node) {
             return Ok(());
         }
-        let is_sound = |other: &NodeId| {
-            let is_running = self.members.get(other).is_some_and(|member| !member.is_fenced);
-            *other != node && is_running && !placement.refilling.contains(other)
-        };
-        if !is_lost && 2 * charter.holders().filter(is_sound).count() <= queue.members.len() {
+        if !is_lost && !self.can_spare(queue, node) {
             return Err(Refusal::new(Cause::InUse, "too few other replicas are sound"));
         }
         placement.revision += 1;

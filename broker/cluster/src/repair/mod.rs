@@ -126,7 +126,13 @@ pub fn repair(
     let is_in_doubt = !is_blank && (is_card_hit || node != NodeFate::Unchanged);
     let may_hide_only_copies = repair.salvage.may_hide_groups && (repair.holds_only_copies || !is_clustered);
     repair.save_card(card, card_log, is_in_doubt.then_some(last_boot));
-    Ok(Report { flaws: repair.salvage.flaws.clone(), queues: repair.queues, node, may_hide_only_copies })
+    Ok(Report {
+        flaws: repair.salvage.flaws.clone(),
+        queues: repair.queues,
+        node,
+        may_hide_queues: repair.salvage.may_hide_groups,
+        may_hide_only_copies,
+    })
 }
 
 impl<R: Rng> Repair<'_, R> {

@@ -27,7 +27,9 @@ impl<R: Rng> Repair<'_, R> {
         let was_given = |it: &Registry| {
             id < it.catalog.next_queue_id() && !it.forgotten.iter().any(|ids| ids.contains(&id))
         };
-        let was_deleted = charter.is_none() && self.registry.as_ref().is_some_and(was_given);
+        // In a cluster the deletion may never have been committed.
+        let was_deleted =
+            !self.is_clustered && charter.is_none() && self.registry.as_ref().is_some_and(was_given);
         let is_void = trace.is_transient || charter.as_ref().is_some_and(|charter| !charter.is_durable());
         let sharing = self.sharing(charter.as_ref(), &trace);
         let is_only_copy = sharing == Sharing::Alone && !was_deleted;
@@ -45,13 +47,21 @@ impl<R: Rng> Repair<'_, R> {
             return Ok(());
         }
         self.doubted.extend((is_hit && self.is_reborn).then_some(id));
+        let known = self.registry.as_ref().zip(charter.as_ref().and_then(|charter| charter.queue.as_ref()));
+        let given_up = match sharing {
+            Sharing::Pair => Fate::Stranded,
+            _ if known.is_some_and(|(registry, queue)| !registry.can_spare(queue, self.node)) => {
+                Fate::Endangered
+            }
+            _ => Fate::Refilled,
+        };
         let fate = match sharing {
             Sharing::Alone => self.rebuild(&mut replica, &trace, charter.as_ref())?,
             // A new member drops it once the cluster has taken it in. Until then a survivor could need it.
-            _ if self.is_reborn && is_hit && replica.carry_over(self.salvage)? => Fate::of_shared(sharing),
+            _ if self.is_reborn && is_hit && replica.carry_over(self.salvage)? => given_up,
             _ => {
                 image::save_lost(&mut replica.store);
-                Fate::of_shared(sharing)
+                given_up
             }
         };
         let unknown = || {
@@ -72,6 +82,11 @@ impl<R: Rng> Repair<'_, R> {
         let is_raft = trace.seat.is_some();
         match charter.map(|charter| charter.holders().filter(|node| *node != self.node).count()) {
             _ if !self.is_clustered => Sharing::Alone,
+            // A gap may hide that the others have left.
+            Some(0) if trace.gap_after.is_some() => Sharing::Alone,
+            _ if self.is_reborn && trace.gap_after.is_some() && charter.is_some_and(Charter::is_classic) => {
+                Sharing::Alone
+            }
             _ if trace.sharing != Sharing::Alone => trace.sharing,
             // A gap may hide that others came to vote.
             Some(others @ 1..) if !trace.has_snapshot || is_raft && trace.gap_after.is_some() => {

@@ -82,10 +82,11 @@ impl Replica {
         };
         match loaded.unwrap_or_else(guess) {
             Order::Solo(Solo { term, index, is_logging, .. }) => {
-                let step = |record: &Bytes| {
-                    Solo::decode(record).map(|(time, bundle, places)| (time, vec![bundle], places))
-                };
-                let steps = self.records.iter().map(step).collect::<Result<_>>()?;
+                let steps = self
+                    .records
+                    .iter()
+                    .filter_map(|record| step_in(record).transpose())
+                    .collect::<Result<_>>()?;
                 let is_transient = !is_logging && gap_after.is_none();
                 Ok(Trace { term, index, has_snapshot, is_transient, steps, gap_after, ..Trace::default() })
             }
@@ -114,8 +115,13 @@ impl Replica {
             (true, 2) => Sharing::Pair,
             _ => Sharing::Dispensable,
         };
-        let steps =
-            entries.into_iter().map(|kept| (kept.entry.time, kept.entry.bundles.clone(), kept.places));
+        let mut steps: Vec<_> = entries
+            .into_iter()
+            .map(|kept| (kept.entry.time, kept.entry.bundles.clone(), kept.places))
+            .collect();
+        for record in self.records.iter().filter(|record| !Journal::is_record(record)) {
+            steps.extend(step_in(record)?);
+        }
         Ok(Trace {
             seat: Some(journal.seat).filter(|seat| *seat != Seat::default()),
             term: journal.term,
@@ -123,7 +129,7 @@ impl Replica {
             sharing,
             has_snapshot,
             is_transient: false,
-            steps: steps.collect(),
+            steps,
             gap_after,
         })
     }
@@ -186,6 +192,16 @@ impl Replica {
             self.store.log.destroy();
         }
     }
+}
+
+/// Of either order: a gap may hide the snapshot with which a queue changed from one to the other.
+fn step_in(record: &[u8]) -> Result<Option<Step>> {
+    if Journal::is_record(record) {
+        return Ok(
+            Journal::entry_in(record).map(|kept| (kept.entry.time, kept.entry.bundles.clone(), kept.places))
+        );
+    }
+    Solo::decode(record).map(|(time, bundle, places)| Some((time, vec![bundle], places)))
 }
 
 fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {

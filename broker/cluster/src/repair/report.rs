@@ -3,8 +3,6 @@
 use leveret_log::Flaw;
 use leveret_queue::Timestamp;
 
-use super::replica::Sharing;
-
 #[derive(Debug)]
 pub struct Report {
     pub flaws: Vec<Flaw>,
@@ -12,6 +10,8 @@ pub struct Report {
     pub queues: Vec<(String, Fate)>,
     pub node: NodeFate,
     /// A queue that was declared late may be gone without a trace.
+    pub may_hide_queues: bool,
+    /// That is so, on a node that is known to be used for only copies.
     pub may_hide_only_copies: bool,
 }
 
@@ -19,6 +19,8 @@ pub struct Report {
 pub enum Fate {
     /// This replica is given up, and its peers fill another.
     Refilled,
+    /// It is given up, though another replica was away or being refilled when this node last heard.
+    Endangered,
     /// It is given up. The only other replica has all, but is no majority.
     Stranded,
     /// This was the only copy.
@@ -46,16 +48,10 @@ pub enum NodeFate {
 }
 
 impl Report {
-    /// Whether the repair loses nothing that peers do not have, and leaves nothing to an administrator.
+    /// Whether the repair loses nothing known that peers do not have, and leaves nothing to an administrator.
     pub fn is_harmless(&self) -> bool {
         matches!(self.node, NodeFate::Unchanged | NodeFate::Reborn { has_majority: true })
             && self.queues.iter().all(|(_, fate)| *fate == Fate::Refilled)
             && !self.may_hide_only_copies
-    }
-}
-
-impl Fate {
-    pub(super) fn of_shared(sharing: Sharing) -> Self {
-        if sharing == Sharing::Pair { Self::Stranded } else { Self::Refilled }
     }
 }

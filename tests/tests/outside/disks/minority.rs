@@ -129,6 +129,20 @@ fn a_flipped_bit_in_the_catalog_s_records_makes_the_node_a_new_member_that_keeps
     assert_victim_has_all(cluster, true);
 }
 
+#[test]
+fn a_replica_that_the_queue_cannot_spare_is_not_given_up_by_a_restart() {
+    let mut cluster = cluster(false);
+    cluster.nodes[1].terminate();
+    fill(&cluster.nodes[VICTIM], &SHARED, "later");
+    let victim = &mut cluster.nodes[VICTIM];
+    Harm::FlippedBit.inflict(&locate(victim, "old quorum-b 1"));
+    assert!(!victim.await_exit().success());
+    assert_mentions(&refusal_to_start(victim), &["flipped bit", "leveret-broker repair"]);
+    assert_mentions(&repair(victim), &["No queue loses anything"]);
+    victim.resume();
+    assert_eq!(contents(victim, "quorum-b"), bodies("quorum-b", &["old", "new", "later"]));
+}
+
 fn scrub_heals(text: &str) {
     with_each_harm(|harm| {
         let mut cluster = cluster(true);

@@ -20,7 +20,7 @@ impl Journal {
         sound.iter().try_for_each(|record| self.replay(store, record))?;
         let mut strays = Vec::new();
         for record in doubtful {
-            let Record::Entry { index, term, kept, .. } = postcard::from_bytes(record)? else { continue };
+            let Ok(Record::Entry { index, term, kept, .. }) = postcard::from_bytes(record) else { continue };
             // Only another leader replaces entries.
             let is_same_history =
                 self.membership.voters == [self.seat] || self.term_at(self.last) == Some(term);
@@ -52,6 +52,12 @@ impl Journal {
         changes.fold(self.membership.clone(), |membership, change| membership.after(change))
     }
 
+    pub fn entry_in(record: &[u8]) -> Option<Kept> {
+        let Ok(Record::Entry { kept, .. }) = postcard::from_bytes(record) else { return None };
+        Some(kept)
+    }
+
+    /// A classic queue's record starts with a time, which is no variant's number.
     pub fn is_record(record: &[u8]) -> bool {
         postcard::from_bytes::<Record>(record).is_ok()
     }
