@@ -68,20 +68,20 @@ fn many_consumers_on_one_socket_that_is_not_read_give_their_messages_back() {
 #[test]
 fn gets_of_large_messages_on_many_channels_take_turns() {
     under_a_cap(|trial| {
-        let (channels, body_bytes) = (size(32, 200), 8 * MIB);
-        trial.fill("large", channels, body_bytes);
-        let mut wires = [trial.wire(), trial.wire()];
+        let (connections, channels) = (size(1, 5), 18);
+        trial.fill("large", connections * usize::from(channels), LARGEST);
+        let mut wires: Vec<_> = (0..connections).map(|_| trial.wire()).collect();
+        let mut gets = Vec::new();
+        (1..=channels)
+            .for_each(|channel| BasicGet { queue: b"large", no_ack: false }.encode(channel, &mut gets));
         for wire in &mut wires {
-            (2..=channels as u16 / 2).for_each(|channel| wire.open_channel(channel));
-            for channel in 1..=channels as u16 / 2 {
-                wire.channel = channel;
-                wire.send(BasicGet { queue: b"large", no_ack: false });
-            }
+            (2..=channels).for_each(|channel| wire.open_channel(channel));
+            wire.write(&gets).unwrap();
         }
         trial.assert_served();
-        let expected = body(body_bytes);
+        let expected = body(LARGEST);
         for wire in &mut wires {
-            (0..channels / 2).for_each(|_| assert!(wire.expect(BasicGetOk::ID).body == expected));
+            (0..channels).for_each(|_| assert!(wire.expect(BasicGetOk::ID).body == expected));
         }
     });
 }

@@ -1,5 +1,7 @@
 //! `basic.get`.
 
+use std::sync::{Arc, OnceLock};
+
 use leveret_amqp::method::{BasicGet, BasicGetEmpty, BasicGetOk};
 use leveret_catalog::QueueKind;
 use leveret_queue::{Command, ConsumerId, Reply};
@@ -54,9 +56,12 @@ impl Channel {
             return self.ask(link, get);
         }
         let pool = link.caller.broker.room.gets.clone();
-        self.wait(link, BasicGet::ID, Wait::Room(get));
+        let (room, bytes) = (Arc::new(OnceLock::new()), get.most_bytes as usize);
+        self.wait(link, BasicGet::ID, Wait::Room { get, _room: room.clone() });
         link.start(self.key, async move {
-            drop(pool.turn().await);
+            // It takes its room at once, since the next in line may look before the session's next turn.
+            let _first = pool.turn().await;
+            room.get_or_init(|| pool.share(bytes));
             Ok(Vec::new())
         });
     }

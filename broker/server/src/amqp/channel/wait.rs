@@ -1,6 +1,6 @@
 //! What a channel can wait for, and how each wait ends.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use leveret_amqp::{MethodId, ReplyCode};
@@ -29,7 +29,10 @@ pub enum Wait {
         answer: Vec<u8>,
     },
     /// The two steps of a get: for memory, and for the queue.
-    Room(Get),
+    Room {
+        get: Get,
+        _room: Arc<OnceLock<Share>>,
+    },
     Get {
         get: Get,
         _room: Share,
@@ -79,7 +82,7 @@ impl Channel {
     pub fn finish_operation(&mut self, link: &mut Link, result: Result<Vec<u8>>) -> Result {
         link.output.frames.extend_from_slice(&result?);
         match self.waiting.take() {
-            Some(Waiting { on: Wait::Room(get), .. }) => self.ask(link, get),
+            Some(Waiting { on: Wait::Room { get, .. }, .. }) => self.ask(link, get),
             waiting => link.output.frames.extend(waiting.into_iter().flat_map(|waiting| waiting.afterwards)),
         }
         Ok(())
@@ -99,7 +102,7 @@ impl Channel {
                 self.got(link, get, &reply)
             }
             Wait::Settlements { unanswered } => self.settlement_answered(link, unanswered - 1, &reply),
-            Wait::Operation | Wait::Publishes | Wait::Room(_) => {
+            Wait::Operation | Wait::Publishes | Wait::Room { .. } => {
                 unreachable!("a queue answers only what was asked")
             }
         }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 const BLOCK_BYTES: usize = 64 << 10;
+const QUICKLY_CLOSED_BLOCKS: u32 = 256;
 
 pub struct Spool {
     folder: PathBuf,
@@ -44,7 +45,14 @@ impl Spool {
     }
 
     pub fn begin(self: &Arc<Self>) -> Spooled {
-        Spooled { spool: self.clone(), blocks: VecDeque::new(), pieces: VecDeque::new(), start: 0, taken: 0, len: 0 }
+        Spooled {
+            spool: self.clone(),
+            blocks: VecDeque::new(),
+            pieces: VecDeque::new(),
+            start: 0,
+            taken: 0,
+            len: 0,
+        }
     }
 
     pub fn used_bytes(&self) -> u64 {
@@ -74,9 +82,11 @@ impl Spool {
         blocks.free.extend(freed.map(|(_, block)| block));
         if blocks.free.len() == blocks.count as usize {
             let unused = std::mem::take(&mut *blocks);
-            // Closing a large file takes a while.
+            // Closing a large file waits for the disk. If no thread can be had, it is closed here.
             drop(blocks);
-            drop(unused);
+            if unused.count > QUICKLY_CLOSED_BLOCKS {
+                let _ = std::thread::Builder::new().spawn(|| drop(unused));
+            }
         }
     }
 }
