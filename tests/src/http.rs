@@ -1,6 +1,7 @@
 //! The HTTP API and the metrics port, as plain JSON and text.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::LazyLock;
 
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
@@ -89,13 +90,20 @@ impl Http {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let client = reqwest::Client::builder().no_proxy().local_address(self.source).build().unwrap();
+        // Making a client can read all of the system's certificates.
+        static SHARED: LazyLock<reqwest::Client> = LazyLock::new(|| client(None));
+        let client = self.source.map_or_else(|| SHARED.clone(), |source| client(Some(source)));
         let request = client.request(method, format!("http://{}{path}", self.address));
         match &self.credentials {
             Some((user, password)) => request.basic_auth(user, Some(password)),
             None => request,
         }
     }
+}
+
+/// Each request has a connection of its own, since brokers come and go.
+fn client(source: Option<IpAddr>) -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).local_address(source).build().unwrap()
 }
 
 #[track_caller]

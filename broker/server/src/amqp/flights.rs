@@ -67,6 +67,10 @@ impl Flights {
         self.bytes
     }
 
+    pub fn oldest_departure(&self) -> Option<Instant> {
+        self.by_token.values().map(|flight| flight.departed).min()
+    }
+
     pub fn is_full(&self) -> bool {
         self.bytes >= FULL_BYTES
     }

@@ -23,6 +23,8 @@ use super::{Client, Exception};
 use crate::broker::Broker;
 
 const NEVER: Duration = Duration::from_secs(24 * 3600);
+/// Only a queue without a majority leaves a publish unanswered for this long.
+const STRANDED_AFTER: Duration = Duration::from_secs(3);
 /// A connection with no more unfinished than this may draw on a reserve when others have filled the pool.
 const MODEST_BYTES: usize = 256 << 10;
 
@@ -121,6 +123,8 @@ pub struct Link {
     pub gathered_bytes: usize,
     unfinished: Share,
     in_flight: Share,
+    /// It has waited so long for an answer that its publishes are not counted against the others.
+    pub is_stranded: bool,
 }
 
 impl Link {
@@ -144,6 +148,7 @@ impl Link {
             next_tick: now,
             throttle: Throttle::default(),
             gets: GetTicket::default(),
+            is_stranded: false,
             parcel_bytes: 0,
             channel_bytes: 0,
             gathered_bytes: 0,
@@ -183,7 +188,12 @@ impl Link {
         if !self.outbox.is_empty() {
             self.outbox.send(&self.caller.broker, &self.view, &self.mailbox, &mut self.flights, self.now);
         }
-        self.in_flight.set_roughly(self.flights.bytes());
+        self.in_flight.set_roughly(if self.is_stranded { 0 } else { self.flights.bytes() });
+    }
+
+    /// In each tick.
+    pub fn check_flights(&mut self) {
+        self.is_stranded = self.flights.oldest_departure().is_some_and(|at| self.is_due(at + STRANDED_AFTER));
     }
 
     pub fn check_unfinished(&self, more_bytes: usize) -> Result {

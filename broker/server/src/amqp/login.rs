@@ -25,7 +25,7 @@ pub async fn authenticate(
         let (name, password) = given.unwrap_or_default();
         let name = String::from_utf8_lossy(name).into_owned();
         let check = || access.login(&broker.node.view().topology, &name, password, peer);
-        (access.attempts.make(peer, &name, check).await, name)
+        (access.attempts.make(peer, &name, password, check).await, name)
     };
     let (user, claimed) = match (mechanism, &arrival.subject) {
         ("PLAIN", _) => by_password(plain(response)).await,

@@ -65,8 +65,11 @@ impl Output {
         !self.shared.is_empty()
     }
 
-    /// Moves what is unwritten out of memory. After an error it is still in order.
+    /// Moves what is unwritten out of memory, if the spool has room. After an error it is still in order.
     pub fn spool(&mut self, spool: &Arc<Spool>) -> io::Result<()> {
+        if !self.is_empty() && !spool.has_room(self.memory_bytes()) {
+            return Ok(());
+        }
         if self.written < self.frames.len() {
             let mut spooled = self.spooled.take().unwrap_or_else(|| Box::new(spool.begin()));
             self.spooled_frame_bytes += self.frames.len() - self.written;

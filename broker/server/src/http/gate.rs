@@ -77,7 +77,10 @@ async fn admit(broker: Arc<Broker>, request: axum::extract::Request) -> Answer {
 }
 
 async fn await_turn(broker: &Broker) -> Result<OwnedSemaphorePermit, Problem> {
-    let turn = tokio::time::timeout(PATIENCE, broker.room.large_requests.clone().acquire_owned()).await.ok().and_then(Result::ok);
+    let turn = tokio::time::timeout(PATIENCE, broker.room.large_requests.clone().acquire_owned())
+        .await
+        .ok()
+        .and_then(Result::ok);
     turn.ok_or_else(|| Problem::unavailable("too many large requests are under way"))
 }
 
@@ -90,7 +93,7 @@ async fn log_in(broker: &Broker, head: &Parts) -> Result<Arc<User>, Problem> {
     // Any site can point a name of its own at loopback, so a request under a name counts as remote.
     let peer = if names_an_address(&head.headers) { address } else { nowhere };
     let check = || broker.access.login(&broker.node.view().topology, &user, &password, peer);
-    broker.access.attempts.make(address, &user, check).await.map_err(|denial| match denial {
+    broker.access.attempts.make(address, &user, &password, check).await.map_err(|denial| match denial {
         Denial::Wrong => Problem::not_authorized(format!("{denial} (guest is let in only at localhost)")),
         Denial::TooMany => Problem::new(RefusalKind::TooManyAttempts, denial.to_string()),
     })

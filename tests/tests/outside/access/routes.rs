@@ -56,7 +56,8 @@ pub fn try_as(broker: &Broker, user: &User) -> Vec<String> {
             _ => part,
         };
         let path = path.split('/').map(segment).collect::<Vec<_>>().join("/");
-        let api = Http::new(address).from(source(row));
+        let api = Http::new(address);
+        let api = if user.standing == Standing::WrongPassword { api.from(source(row)) } else { api };
         let api =
             if user.standing == Standing::Anonymous { api } else { api.login(user.name, user.password()) };
         let status = api.send(method, &format!("/api{path}"), &[], body).status().as_u16();

@@ -102,6 +102,25 @@ fn a_consumer_with_no_prefetch_that_never_acks_takes_a_huge_queue() {
 }
 
 #[test]
+fn a_slow_reader_of_large_messages_drains_a_disk_that_has_no_room_for_the_spool() {
+    let mut broker = Broker::start();
+    let mut wire = Wire::open(broker.address("amqp"), &Login::GUEST);
+    declare(&mut wire, "large");
+    publish_confirmed(&mut wire, "large", 2, LARGEST);
+    drop(wire);
+    broker.terminate();
+    broker.set("--disk-free-limit", "1000TiB");
+    broker.resume();
+    let mut wire = Wire::open(broker.address("amqp"), &Login::GUEST);
+    wire.consume("large");
+    // Nothing tells that the broker has found the reader slow.
+    std::thread::sleep(std::time::Duration::from_millis(700));
+    assert_eq!(broker.metrics().sum("leveret_spooled_bytes"), Some(0.0));
+    take(&mut wire, 2, LARGEST);
+    assert_eq!(declare(&mut wire, "large"), 0);
+}
+
+#[test]
 fn many_queues_are_drained_at_once() {
     under_a_cap(|trial| {
         let (queues, mut wire) = (size(100, 1000), trial.wire());

@@ -85,7 +85,10 @@ impl Parcels {
 
     /// One that has come back from the spool stays, since it is ahead of those that are still there.
     pub fn spool(&mut self, link: &mut Link) -> io::Result<()> {
-        let Some(first) = self.resident.front().filter(|_| self.spooled.is_none()) else { return Ok(()) };
+        // On a full disk they stay too: it is consumers who make room there.
+        let may_go =
+            |_: &_| self.spooled.is_none() && link.caller.broker.room.spool.has_room(self.resident_bytes);
+        let Some(first) = self.resident.front().filter(may_go) else { return Ok(()) };
         let spooled = self.spooled.insert(Box::new((link.caller.broker.room.spool.begin(), first.first)));
         link.parcel_bytes -= std::mem::take(&mut self.resident_bytes);
         std::mem::take(&mut self.resident).into_iter().try_for_each(|parcel| write(&mut spooled.0, parcel))

@@ -57,7 +57,9 @@ impl Room {
             upkeep: sixteenths(6),
             overrun: Notify::new(),
             disk_line: Mutex::new(()),
-            spool: Spool::new(spool_folder, move || alarms.disk_free_bytes()),
+            spool: Spool::new(spool_folder, move || {
+                alarms.disk_free_bytes().saturating_sub(alarms.disk_limit_bytes() / 2)
+            }),
             most_connections: memory / CONNECTION_BYTES,
             large_requests: Arc::new(Semaphore::new((memory / LARGE_REQUEST_BYTES).max(1))),
         }

@@ -60,6 +60,11 @@ impl Spool {
         offset(blocks.count - blocks.free.len() as u32)
     }
 
+    /// Whether this much more fits, in whole blocks.
+    pub fn has_room(&self, bytes: usize) -> bool {
+        self.used_bytes() + (bytes + BLOCK_BYTES) as u64 <= (self.disk_free_bytes)()
+    }
+
     fn take_block(&self) -> io::Result<(Arc<File>, u32)> {
         let blocks = &mut *self.blocks.lock();
         if blocks.free.is_empty() && offset(blocks.count) >= (self.disk_free_bytes)() {

@@ -93,7 +93,7 @@ impl Gate {
     /// While the node has much unanswered, each connection waits for its last publishes before it sends more.
     #[inline]
     fn awaits_answers(&self, link: &Link) -> bool {
-        link.flights.is_full() || self.is_crowded && !link.flights.is_empty()
+        link.flights.is_full() || self.is_crowded && !link.flights.is_empty() && !link.is_stranded
     }
 
     /// Answers from queues come as mail, but the node has to be asked.

@@ -93,6 +93,7 @@ impl Session {
         let is_tick = self.link.next_tick <= now;
         if is_tick {
             self.link.forget_deadlines();
+            self.link.check_flights();
         }
         self.take_frames(input);
         if is_tick {
