@@ -57,7 +57,8 @@ pub async fn run(options: Options) -> Result<()> {
         }),
         seed: rand::random(),
     };
-    let Storage { node, sync_seconds, mut written } = storage::open(&options.data_dir, node_options)?;
+    let opened = asked_to_stop.run_until_cancelled(storage::open(&options.data_dir, node_options)).await;
+    let Some(Storage { node, sync_seconds, mut written }) = opened.transpose()? else { return Ok(()) };
     tokio::spawn(scrub::run(node.log().clone(), options.scrub));
     if let Some((gate, listener)) = gate.zip(peer_listener) {
         tokio::spawn(gate.serve(node.clone(), listener));

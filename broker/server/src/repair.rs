@@ -9,9 +9,13 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
-use leveret_cluster::{Failure, Fate, NodeFate, Report};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use leveret_cluster::{Dialer, Failure, Fate, NodeFate, Options, Report};
 use leveret_log::{Disk, FileDisk, Manner, Salvage};
 use leveret_queue::Timestamp;
+use tokio::task::block_in_place;
+use tokio::time::{sleep, timeout};
 
 /// Left by a node that damage has stopped, since a start reads too little to meet it again.
 const SUSPECT_FILE: &str = "suspect";
@@ -20,6 +24,7 @@ const NEEDED: &str = "a replica that peers cannot refill\n";
 /// 1 is for a check that could not be made, and 2 for a wrong command line.
 const HARMLESS_DAMAGE: u8 = 3;
 const LOSSY_DAMAGE: u8 = 4;
+const DIAL_PATIENCE: Duration = Duration::from_secs(3);
 const DRY_RUN: Manner = Manner { writes: false, mends: true };
 
 pub fn check(folder: &Path) -> Result<ExitCode> {
@@ -49,17 +54,48 @@ pub fn repair(folder: &Path) -> Result<()> {
 }
 
 /// Repairs the folder if that loses nothing which peers do not have, and otherwise fails with the report.
-pub(crate) fn repair_if_harmless(folder: &Path, disk: Arc<dyn Disk>, lists_peers: bool) -> Result<()> {
-    let (salvage, report) =
-        examine(folder, disk.clone(), Manner { writes: true, mends: false }, lists_peers)?;
+pub(crate) async fn repair_if_harmless(folder: &Path, disk: Arc<dyn Disk>, node: &Options) -> Result<()> {
+    let lists_peers = node.peers.addresses.len() > 1;
+    // Otherwise each read would hand over the thread's tasks.
+    let examine = |manner| block_in_place(|| examine(folder, disk.clone(), manner, lists_peers));
+    let (salvage, report) = examine(Manner { writes: true, mends: false })?;
     if !report.is_harmless() {
         salvage.abandon()?;
-        let (_, report) = examine(folder, disk, DRY_RUN, lists_peers)?;
+        let (_, report) = examine(DRY_RUN)?;
         bail!("the data folder is damaged.\n{}\n{}", describe(&report), advice(&report));
     }
     tracing::warn!("repairing the data folder.\n{}", describe(&report));
-    salvage.commit()?;
+    if let Some(dialer) = node.dialer.as_deref().filter(|_| !report.queues.is_empty()) {
+        await_peers(dialer, &node.peers.addresses).await;
+    }
+    block_in_place(|| salvage.commit())?;
     clear_suspicion(folder)
+}
+
+/// A node that waits here answers no one. So two that are damaged cannot each count on the other.
+async fn await_peers(dialer: &dyn Dialer, addresses: &[String]) {
+    let mut has_complained = false;
+    loop {
+        let dial = async |address| matches!(timeout(DIAL_PATIENCE, dialer.dial(address)).await, Ok(Ok(_)));
+        let mut answers = FuturesUnordered::from_iter(addresses.iter().map(|address| dial(address.as_str())));
+        // The node's own address is among them.
+        let mut missing = addresses.len().saturating_sub(1);
+        while missing > 0
+            && let Some(has_answered) = answers.next().await
+        {
+            missing -= usize::from(has_answered);
+        }
+        if missing == 0 {
+            return;
+        }
+        if !std::mem::replace(&mut has_complained, true) {
+            tracing::warn!(
+                "waiting for all peers before giving up a replica. If they are damaged too, or gone, stop this \
+                 node and run `leveret-broker check`"
+            );
+        }
+        sleep(DIAL_PATIENCE / 4).await;
+    }
 }
 
 /// Has the next start examine the whole folder.

@@ -19,11 +19,11 @@ pub struct Storage {
 }
 
 /// Blocks while the log recovers.
-pub fn open(folder: &Path, options: leveret_cluster::Options) -> Result<Storage> {
+pub async fn open(folder: &Path, options: leveret_cluster::Options) -> Result<Storage> {
     // A read that misses the page cache must not hold up the other tasks of its thread.
     let disk = FileDisk::open(folder)?.with_blocking_hook(|read| tokio::task::block_in_place(read));
     tracing::info!("keeping data in {}", std::path::absolute(folder)?.display());
-    let (log, mut writer, found) = recover(folder, Arc::new(disk), options.peers.addresses.len() > 1)?;
+    let (log, mut writer, found) = recover(folder, Arc::new(disk), &options).await?;
     let node = Node::open(log, &mut writer, found, options)?;
     let histogram =
         HistogramOpts::new("leveret_fsync_seconds", "How long the log takes to write and sync a round");
@@ -43,7 +43,11 @@ pub fn open(folder: &Path, options: leveret_cluster::Options) -> Result<Storage>
     Ok(Storage { node, sync_seconds, written })
 }
 
-fn recover(folder: &Path, disk: Arc<FileDisk>, lists_peers: bool) -> Result<(Log, Writer, Vec<Recovered>)> {
+async fn recover(
+    folder: &Path,
+    disk: Arc<FileDisk>,
+    options: &leveret_cluster::Options,
+) -> Result<(Log, Writer, Vec<Recovered>)> {
     let open = || Log::open(disk.clone(), leveret_log::Options::default());
     if !repair::is_suspect(folder) {
         match open() {
@@ -52,7 +56,6 @@ fn recover(folder: &Path, disk: Arc<FileDisk>, lists_peers: bool) -> Result<(Log
         }
     }
     tracing::warn!("found damage: examining the whole data folder");
-    // The examination's reads would each hand over the thread's tasks.
-    tokio::task::block_in_place(|| repair::repair_if_harmless(folder, disk.clone(), lists_peers))?;
+    repair::repair_if_harmless(folder, disk.clone(), options).await?;
     Ok(open()?)
 }

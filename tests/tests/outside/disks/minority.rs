@@ -143,6 +143,35 @@ fn a_replica_that_the_queue_cannot_spare_is_not_given_up_by_a_restart() {
     assert_eq!(contents(victim, "quorum-b"), bodies("quorum-b", &["old", "new", "later"]));
 }
 
+#[test]
+fn two_nodes_that_start_damaged_give_up_nothing() {
+    let mut cluster = cluster(false);
+    // With one node away, the two others have all.
+    cluster.nodes[0].terminate();
+    fill(&cluster.nodes[VICTIM], &SHARED, "later");
+    cluster.nodes[0].resume();
+    await_whole(&cluster);
+    cluster.nodes.iter_mut().for_each(Broker::kill);
+    for node in &mut cluster.nodes[1..] {
+        Harm::FlippedBit.inflict(&locate(node, "later quorum-b 1"));
+        node.spawn();
+    }
+    for node in &mut cluster.nodes[1..] {
+        eventually("it to hold back", || {
+            let log = node.log();
+            (log.contains("waiting for all peers") || log.contains("the data folder is damaged"))
+                .then_some(())
+        });
+    }
+    for node in &mut cluster.nodes[1..] {
+        node.kill();
+        assert_mentions(&repair(node), &["No queue loses anything"]);
+    }
+    cluster.nodes[1..].iter_mut().for_each(Broker::spawn);
+    cluster.nodes[1..].iter_mut().for_each(Broker::await_ready);
+    assert_eq!(contents(&cluster.nodes[VICTIM], "quorum-b"), bodies("quorum-b", &["old", "new", "later"]));
+}
+
 fn scrub_heals(text: &str) {
     with_each_harm(|harm| {
         let mut cluster = cluster(true);
