@@ -56,6 +56,10 @@ impl<R: Rng> Repair<'_, R> {
             _ => Fate::Refilled,
         };
         let fate = match sharing {
+            // What is kept counts only if the cluster turns out to have no other replica.
+            Sharing::Alone if self.is_reborn && trace.is_journal && !trace.has_snapshot && charter.is_none() => {
+                self.rebuild(&mut replica, &trace, None).map(|_| Fate::Unplaced)?
+            }
             Sharing::Alone => self.rebuild(&mut replica, &trace, charter.as_ref())?,
             // A new member drops it once the cluster has taken it in. Until then a survivor could need it.
             _ if self.is_reborn && is_hit && replica.carry_over(self.salvage)? => given_up,

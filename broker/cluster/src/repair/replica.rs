@@ -33,6 +33,8 @@ pub struct Trace {
     pub index: u64,
     pub sharing: Sharing,
     pub has_snapshot: bool,
+    /// Its records are Raft's.
+    pub is_journal: bool,
     /// A classic queue that is known to have held nothing persistent.
     pub is_transient: bool,
     pub steps: Vec<Step>,
@@ -128,6 +130,7 @@ impl Replica {
             index: journal.last,
             sharing,
             has_snapshot,
+            is_journal: true,
             is_transient: false,
             steps,
             gap_after,

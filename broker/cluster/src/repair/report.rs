@@ -19,6 +19,8 @@ pub struct Report {
 pub enum Fate {
     /// This replica is given up, and its peers fill another.
     Refilled,
+    /// A replicated queue, of which nothing here says where else it is.
+    Unplaced,
     /// It is given up, though another replica was away or being refilled when this node last heard.
     Endangered,
     /// It is given up. The only other replica has all, but is no majority.
@@ -51,7 +53,7 @@ impl Report {
     /// Whether the repair loses nothing known that peers do not have, and leaves nothing to an administrator.
     pub fn is_harmless(&self) -> bool {
         matches!(self.node, NodeFate::Unchanged | NodeFate::Reborn { has_majority: true })
-            && self.queues.iter().all(|(_, fate)| *fate == Fate::Refilled)
+            && self.queues.iter().all(|(_, fate)| matches!(fate, Fate::Refilled | Fate::Unplaced))
             && !self.may_hide_only_copies
     }
 }

@@ -74,7 +74,8 @@ fn a_start_repairs_an_older_segment_from_the_peers_and_keeps_its_classic_queue()
         harm.inflict(&spot);
         victim.resume();
         eventually("the file to go", || (!spot.0.exists()).then_some(()));
-        assert_mentions(&victim.log(), &[name_of(&spot), "quorum-b", "refill"]);
+        // The catalog, and with it the queue's name, may have been in that file too.
+        assert_mentions(&victim.log(), &[name_of(&spot), "refill"]);
         assert_victim_has_all(cluster, true);
     });
 }
