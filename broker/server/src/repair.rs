@@ -147,7 +147,9 @@ fn examine(
 }
 
 fn loses_nothing(report: &Report) -> bool {
-    report.is_harmless() && !report.may_hide_queues && report.queues.iter().all(|(_, it)| *it != Fate::Unplaced)
+    report.is_harmless()
+        && !report.may_hide_queues
+        && report.queues.iter().all(|(_, it)| *it != Fate::Unplaced)
 }
 
 fn advice(report: &Report) -> &'static str {
@@ -198,7 +200,10 @@ fn describe(report: &Report) -> String {
 fn describe_fate(fate: Fate) -> String {
     match fate {
         Fate::Refilled => "peers refill it, and nothing is lost".to_owned(),
-        Fate::Unplaced => "peers refill it, unless it was declared with one member: then its older messages are lost".to_owned(),
+        Fate::Unplaced => {
+            "peers refill it, unless it was declared with one member: then its older messages are lost"
+                .to_owned()
+        }
         Fate::Endangered => {
             "this replica is given up, but its peers were not all sound: see to them first".to_owned()
         }

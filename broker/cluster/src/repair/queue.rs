@@ -57,7 +57,9 @@ impl<R: Rng> Repair<'_, R> {
         };
         let fate = match sharing {
             // What is kept counts only if the cluster turns out to have no other replica.
-            Sharing::Alone if self.is_reborn && trace.is_journal && !trace.has_snapshot && charter.is_none() => {
+            Sharing::Alone
+                if self.is_reborn && trace.is_journal && !trace.has_snapshot && charter.is_none() =>
+            {
                 self.rebuild(&mut replica, &trace, None).map(|_| Fate::Unplaced)?
             }
             Sharing::Alone => self.rebuild(&mut replica, &trace, charter.as_ref())?,
