@@ -62,7 +62,10 @@ async fn a_user_gets_a_ready_uri_and_follows_rotation_edits_and_drift() {
     until("the policy to return", async || broker.get(&["policies", VHOST, "cap"]).await, Option::is_some)
         .await;
     let limit = async || broker.get(&["vhost-limits", VHOST]).await.unwrap()[0]["value"].clone();
-    until("the limit to return", limit, |limits| *limits == json!({"max-queues": 5, "max-queued-bytes": 1 << 30})).await;
+    until("the limit to return", limit, |limits| {
+        *limits == json!({"max-queues": 5, "max-queued-bytes": 1 << 30})
+    })
+    .await;
 
     // The salt "salt", and the password "exported".
     let hash = "hash=c2FsdI+NxjF53b4NgHweB0oHmfWMLSfWINxrvWN3+ZdaX0Ot";

@@ -60,7 +60,8 @@ fn the_largest_messages_over_http_take_turns() {
         let (publishers, api) = (size(3, 12), trial.broker.api());
         declare(&mut trial.wire(), "large");
         let request = format!(r#"{{"routing_key": "large", "payload": "{}"}}"#, "x".repeat(LARGEST));
-        let publish = |_| api.send("POST", "/api/exchanges/%2F/amq.default/publish", &[], &request).status().as_u16();
+        let publish =
+            |_| api.send("POST", "/api/exchanges/%2F/amq.default/publish", &[], &request).status().as_u16();
         assert_eq!(together(publishers, publish), vec![200; publishers]);
         eventually_eq(|| declare(&mut trial.wire(), "large"), publishers);
     });
