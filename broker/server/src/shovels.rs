@@ -50,7 +50,8 @@ pub struct Status {
 }
 
 impl Shovels {
-    pub fn statuses(&self, only: Option<ShovelKey>) -> Vec<Status> {
+    /// One that was edited has none until it runs as it is now defined.
+    pub fn statuses(&self, topology: &Topology, only: Option<ShovelKey>) -> Vec<Status> {
         let status = |(key, Running { report, .. }): (&ShovelKey, &Running)| {
             let (part, reason) = report.trouble().unzip();
             let state = match part {
@@ -65,7 +66,11 @@ impl Shovels {
         };
         let (all, bound) = (self.running.lock(), only.as_ref().map_or(Bound::Unbounded, Bound::Included));
         let chosen = all.range::<ShovelKey, _>((bound, bound));
-        chosen.filter(|(_, running)| !running.stop.is_cancelled()).map(status).collect()
+        let is_current = |(key, running): &(&ShovelKey, &Running)| {
+            !running.stop.is_cancelled()
+                && topology.shovel(key).is_some_and(|it| it.definition == running.definition)
+        };
+        chosen.filter(is_current).map(status).collect()
     }
 
     /// Comes before the broker closes its connections, so that the shovels can settle what is under way.

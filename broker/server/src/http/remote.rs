@@ -100,7 +100,7 @@ fn answer(broker: &Broker, call: Call) -> Bytes {
     let connections = &broker.connections;
     match call {
         Call::Report => return encode(&report(broker)),
-        Call::Shovels(key) => return encode(&broker.shovels.statuses(key)),
+        Call::Shovels(key) => return encode(&broker.shovels.statuses(&broker.node.view().topology, key)),
         Call::Connections => return encode(&connections.list()),
         Call::Consumers(queues) => return encode(&consuming(connections.list(), &queues)),
         Call::Close { connections: names, reason } => {
