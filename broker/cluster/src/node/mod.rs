@@ -1,9 +1,10 @@
 //! The node: its `identity`, its `directory` of groups, the `requests` that change the topology, its
-//! way into the cluster and out again (`membership`, `leases`, `stewardship`, `shutdown`), `calls`
+//! way into the cluster and out again (`entrance`, `membership`, `leases`, `stewardship`, `shutdown`), `calls`
 //! between nodes, and its dealings with the log (`storage`).
 
 mod calls;
 mod directory;
+mod entrance;
 mod identity;
 mod leases;
 mod membership;
