@@ -30,7 +30,7 @@ fixture: ## Save a data folder of the current format version for the tests
 	@LEVERET_MAKE_FIXTURE=1 scripts/test node::fixtures
 
 kind-test: ## Test the chart, the operator and the broker together in a kind cluster
-	@scripts/kind-test --test-threads 3 --skip long::
+	@scripts/kind-test --test-threads 3 --skip long:: $(TESTS)
 
 kind-test-long: ## Test resizing, rollouts, lost nodes and draining, in a kind cluster of three nodes
 	@scripts/kind-test-long
