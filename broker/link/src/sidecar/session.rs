@@ -27,6 +27,8 @@ const READ_AHEAD_BYTES: usize = 64 << 20;
 const STALL_PATIENCE: Duration = Duration::from_secs(30);
 /// When stopping, what the application has written is still read: this is more than its socket can hold.
 const LAST_READ_BYTES: usize = 16 << 20;
+/// What was written just before the signal may not show as readable yet.
+const LAST_READ_DELAY: Duration = Duration::from_millis(250);
 
 enum Leave {
     /// It asked, and is owed the answer.
@@ -80,7 +82,8 @@ impl Session {
     }
 
     pub async fn run(mut self) {
-        let mut stopping = pin!(self.sidecar.stopping.clone().cancelled_owned());
+        let stopping = self.sidecar.stopping.clone().cancelled_owned();
+        let mut stopping = pin!(stopping.then(|()| tokio::time::sleep(LAST_READ_DELAY)));
         loop {
             self.turn();
             if self.leave.is_some() && self.channels.values().all(|channel| channel.is_ended) {
