@@ -195,13 +195,12 @@ impl Peer {
     pub async fn answer(&mut self) -> Result<Vec<u8>> {
         loop {
             let payload = self.receive().await?;
-            match Method::parse(&payload)? {
-                Method::ConnectionBlocked(_) | Method::ConnectionUnblocked(_) => {}
-                method => {
-                    return Closed::of(&method)
-                        .map_or(Ok(()), |why| Err(why.into()))
-                        .map(|()| payload.clone());
-                }
+            let method = Method::parse(&payload)?;
+            if let Some(closed) = Closed::of(&method) {
+                return Err(closed.into());
+            }
+            if !matches!(method, Method::ConnectionBlocked(_) | Method::ConnectionUnblocked(_)) {
+                return Ok(payload);
             }
         }
     }

@@ -1,12 +1,15 @@
 //! Connecting a shovel's two ends, each with one channel.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::FutureExt;
 use leveret_amqp::method::*;
 use leveret_amqp::{FieldTable, ReplyCode};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::definition::{Destination, Queue, Route, Source};
 use crate::Endpoint;
@@ -16,26 +19,53 @@ use crate::peer::{Closed, Peer};
 
 pub const CHANNEL: u16 = 1;
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Longer than a broker takes to give up a silent connection, which is three heartbeats of 10 s.
+const HAND_BACK_PATIENCE: Duration = Duration::from_secs(35);
+const HAND_BACK_INTERVAL: Duration = Duration::from_millis(100);
+
+struct Census {
+    messages: u64,
+    consumers: u32,
+}
 
 /// What it finds out is how many messages wait.
 pub fn source(name: &str, endpoints: Vec<Endpoint>, route: &Route) -> Dial<u64> {
-    dial(name, endpoints, route, |mut peer, route| async move {
-        let (queue, waiting) = match &route.source {
-            Source::Queue(queue) => (queue.name.as_bytes().to_vec(), ensure_queue(&mut peer, queue).await?),
-            Source::Exchange { name, key } => {
-                let answer =
-                    peer.call(CHANNEL, QueueDeclare { exclusive: true, ..Default::default() }).await?;
-                let queue = QueueDeclareOk::parse(&answer)?.queue;
-                let (exchange, routing_key) = (name.as_bytes(), key.as_bytes());
-                peer.call(CHANNEL, QueueBind { queue, exchange, routing_key, ..Default::default() }).await?;
-                (queue.to_vec(), 0)
-            }
-        };
-        peer.call(CHANNEL, BasicQos { prefetch_count: route.prefetch, ..Default::default() }).await?;
-        let arguments = route.consumer_arguments;
-        peer.call(CHANNEL, BasicConsume { queue: &queue, arguments, ..Default::default() }).await?;
-        Ok((peer, waiting))
-    })
+    let was_alone = Arc::<AtomicBool>::default();
+    dial(name, endpoints, route, move |peer, route| subscribe(peer, route, was_alone.clone()))
+}
+
+async fn subscribe(mut peer: Peer, route: Route, was_alone: Arc<AtomicBool>) -> Result<(Peer, u64)> {
+    let (queue, waiting) = match &route.source {
+        Source::Queue(queue) => {
+            (queue.name.as_bytes().to_vec(), await_hand_back(&mut peer, queue, &was_alone).await?)
+        }
+        Source::Exchange { name, key } => {
+            let answer = peer.call(CHANNEL, QueueDeclare { exclusive: true, ..Default::default() }).await?;
+            let queue = QueueDeclareOk::parse(&answer)?.queue;
+            let (exchange, routing_key) = (name.as_bytes(), key.as_bytes());
+            peer.call(CHANNEL, QueueBind { queue, exchange, routing_key, ..Default::default() }).await?;
+            (queue.to_vec(), 0)
+        }
+    };
+    peer.call(CHANNEL, BasicQos { prefetch_count: route.prefetch, ..Default::default() }).await?;
+    let arguments = route.consumer_arguments;
+    peer.call(CHANNEL, BasicConsume { queue: &queue, arguments, ..Default::default() }).await?;
+    Ok((peer, waiting))
+}
+
+/// Where the shovel was the only consumer, one that is there now is most likely its own, on a connection
+/// that the broker has not given up yet. Later messages must not overtake those that it holds.
+/// Returns how many messages wait.
+async fn await_hand_back(peer: &mut Peer, queue: &Queue, was_alone: &AtomicBool) -> Result<u64> {
+    let deadline = Instant::now() + HAND_BACK_PATIENCE;
+    loop {
+        let Census { messages, consumers } = ensure_queue(peer, queue).await?;
+        if consumers == 0 || !was_alone.load(Relaxed) || Instant::now() > deadline {
+            was_alone.store(consumers == 0, Relaxed);
+            return Ok(messages);
+        }
+        sleep(HAND_BACK_INTERVAL).await;
+    }
 }
 
 pub fn destination(name: &str, endpoints: Vec<Endpoint>, route: &Route) -> Dial<()> {
@@ -53,12 +83,12 @@ fn dial<T, F: Future<Output = Result<(Peer, T)>> + Send + 'static>(
     name: &str,
     endpoints: Vec<Endpoint>,
     route: &Route,
-    prepare: fn(Peer, Route) -> F,
+    prepare: impl Fn(Peer, Route) -> F + Clone + Send + Sync + 'static,
 ) -> Dial<T> {
     let (properties, route) = (named(name), route.clone());
     Box::new(move |attempt| {
-        let (endpoint, properties, route) =
-            (endpoints[attempt % endpoints.len()].clone(), properties.clone(), route.clone());
+        let endpoint = endpoints[attempt % endpoints.len()].clone();
+        let (properties, route, prepare) = (properties.clone(), route.clone(), prepare.clone());
         async move {
             let opening = async {
                 let mut peer = endpoint.open(properties).await?;
@@ -72,8 +102,8 @@ fn dial<T, F: Future<Output = Result<(Peer, T)>> + Send + 'static>(
     })
 }
 
-/// One that exists is taken as it is. Returns how many messages wait there.
-async fn ensure_queue(peer: &mut Peer, Queue { name, arguments }: &Queue) -> Result<u64> {
+/// One that exists is taken as it is.
+async fn ensure_queue(peer: &mut Peer, Queue { name, arguments }: &Queue) -> Result<Census> {
     let declare = |passive, arguments| QueueDeclare {
         queue: name.as_bytes(),
         passive,
@@ -90,5 +120,6 @@ async fn ensure_queue(peer: &mut Peer, Queue { name, arguments }: &Queue) -> Res
         }
         (answer, _) => answer?,
     };
-    Ok(QueueDeclareOk::parse(&answer)?.message_count.into())
+    let QueueDeclareOk { message_count, consumer_count, .. } = QueueDeclareOk::parse(&answer)?;
+    Ok(Census { messages: message_count.into(), consumers: consumer_count })
 }

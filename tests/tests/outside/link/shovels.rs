@@ -1,4 +1,6 @@
-use std::fs;
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::time::Duration;
+use std::{fs, io, thread};
 
 use super::*;
 
@@ -53,6 +55,40 @@ fn nothing_is_lost_or_overtaken_when_either_side_is_killed_under_traffic() {
         "near",
         &confirms,
     );
+}
+
+/// Joins the next connection to the broker, and gives both sockets. The end of one does not reach the other.
+fn relay(listener: &TcpListener, broker: &Broker) -> [TcpStream; 2] {
+    let (near, _) = eventually("the shovel to connect", || listener.accept().ok());
+    near.set_nonblocking(false).unwrap();
+    let far = TcpStream::connect(broker.address("amqp")).unwrap();
+    for ends in [[&near, &far], [&far, &near]] {
+        let [mut from, mut to] = ends.map(|end| end.try_clone().unwrap());
+        thread::spawn(move || io::copy(&mut from, &mut to));
+    }
+    [near, far]
+}
+
+#[test]
+fn nothing_overtakes_what_the_source_holds_for_a_connection_that_died_in_silence() {
+    let (near, far, listener) = (Broker::start(), far_broker(), TcpListener::bind("127.0.0.1:0").unwrap());
+    listener.set_nonblocking(true).unwrap();
+    let source = format!("amqp://link:{PASSWORD}@{}", listener.local_addr().unwrap());
+    let value = json!({
+        "src-uri": source, "src-queue": "far", "src-prefetch-count": 1, "dest-uri": "amqp://", "dest-queue": "near",
+    });
+    put_shovel(&near, value);
+    let [to_shovel, to_source] = relay(&listener, &far);
+    eventually_eq(|| status(&near)["state"].clone(), "running");
+    to_shovel.shutdown(Shutdown::Both).unwrap();
+    far.client().send("far", &["a", "b"]);
+
+    let _second = relay(&listener, &far);
+    // Nothing tells that the shovel has chosen to wait.
+    thread::sleep(Duration::from_millis(500));
+    to_source.shutdown(Shutdown::Both).unwrap();
+    eventually_eq(|| status(&near)["forwarded"].clone(), 2);
+    assert_eq!(near.client().drain("near"), ["a", "b"]);
 }
 
 #[test]
