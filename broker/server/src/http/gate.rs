@@ -13,7 +13,6 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use futures::FutureExt;
 use leveret_api::RefusalKind;
 use leveret_catalog::User;
 use tokio::sync::OwnedSemaphorePermit;
@@ -66,14 +65,36 @@ async fn admit(broker: Arc<Broker>, request: axum::extract::Request) -> Answer {
     let max_bytes = route.max_body_bytes(&request.broker.limits);
     let is_small =
         body.size_hint().upper().is_some_and(|bytes| bytes <= SMALL_BODY_BYTES || bytes > max_bytes as u64);
-    let turn = match is_small {
+    let turn = match is_small && !route.answers_with_messages() {
         true => None,
         false => Some(await_turn(&request.broker).await?),
     };
     request.body = read_body(body, &request.headers, max_bytes).await?;
     // In a task of its own, a change of several steps is finished even if the caller hangs up.
-    let handled = tokio::spawn((route.handler)(request).inspect(move |_| drop(turn))).await;
-    handled.map_err(|error| Problem::new(RefusalKind::Internal, error.to_string()))?
+    let handling = tokio::spawn(async move {
+        let response = (route.handler)(request).await?;
+        match turn {
+            Some(turn) if route.answers_with_messages() => Ok(keeping_turn(response, turn).await),
+            _ => Ok(response),
+        }
+    });
+    handling.await.map_err(|error| Problem::new(RefusalKind::Internal, error.to_string()))?
+}
+
+/// The turn ends when the body's memory is freed, which is once the socket has taken all of it.
+async fn keeping_turn(response: Response, turn: OwnedSemaphorePermit) -> Response {
+    struct Held {
+        bytes: Bytes,
+        _turn: OwnedSemaphorePermit,
+    }
+    impl AsRef<[u8]> for Held {
+        fn as_ref(&self) -> &[u8] {
+            &self.bytes
+        }
+    }
+    let (head, body) = response.into_parts();
+    let bytes = axum::body::to_bytes(body, usize::MAX).await.expect("the body is in memory");
+    Response::from_parts(head, Bytes::from_owner(Held { bytes, _turn: turn }).into())
 }
 
 async fn await_turn(broker: &Broker) -> Result<OwnedSemaphorePermit, Problem> {

@@ -9,13 +9,15 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::answer::json;
+use super::answer::{json, json_bytes};
 use super::{Answer, Problem, Request, properties, queues, table};
 use crate::amqp::{self, Publication};
 
 const MAX_MESSAGES: u64 = 10_000;
 /// No further message is taken once the answer holds this much.
 const FULL_BYTES: usize = 16 << 20;
+/// JSON takes six bytes for a control character, so a longer text that has any is sent as base64.
+const MAX_ESCAPED_BYTES: usize = 1 << 20;
 
 #[derive(Deserialize)]
 struct Publish {
@@ -92,15 +94,17 @@ pub async fn get(request: Request) -> Answer {
     };
     let queue = queues::find_to_drain(&request)?;
     let (handle, consumer) = (queues::handle(&request, queue), request.broker.node.consumer_id());
-    let (mailbox, mut messages, mut bytes) = (Mailbox::default(), Vec::new(), 0);
-    while (messages.len() as u64) < count && bytes < FULL_BYTES {
-        let number = messages.len() as u64;
-        handle
-            .request(Command::Get { consumer, number }, ReplyTo { mailbox: mailbox.clone(), token: number });
+    let (mailbox, mut body, mut taken) = (Mailbox::default(), vec![b'['], 0);
+    while taken < count && body.len() < FULL_BYTES {
+        let reply_to = ReplyTo { mailbox: mailbox.clone(), token: taken };
+        handle.request(Command::Get { consumer, number: taken }, reply_to);
         let (reply, parcel) = timeout(queues::PATIENCE, receive(&mailbox)).await.ok().unzip();
         match (queues::check_reply(queue, reply), parcel.flatten()) {
             (Ok(Reply::Counts(counts)), Some(parcel)) => {
-                messages.push(render(&parcel, counts.ready, &options, &mut bytes))
+                body.extend((taken > 0).then_some(b','));
+                let message = render(&parcel, counts.ready, &options);
+                serde_json::to_writer(&mut body, &message).expect("a vector takes any value");
+                taken += 1;
             }
             (Ok(_), _) => break,
             (Err(problem), _) => {
@@ -116,14 +120,11 @@ pub async fn get(request: Request) -> Answer {
         AckMode::Ack => Some(Verdict::Ack),
         AckMode::Reject => Some(Verdict::Reject),
     };
-    handle.send_all(verdict.map(|verdict| Command::Settle {
-        consumer,
-        numbers: 0..messages.len() as u64,
-        verdict,
-    }));
+    handle.send_all(verdict.map(|verdict| Command::Settle { consumer, numbers: 0..taken, verdict }));
     // The messages may be settled whatever this says, so the caller gets them in any case.
     let _ = queues::ask(&request, queue, Command::Detach { consumer, unsent: 0 }).await;
-    json(&messages)
+    body.push(b']');
+    Ok(json_bytes(body))
 }
 
 async fn receive(mailbox: &Mailbox) -> (Reply, Option<Parcel>) {
@@ -141,10 +142,9 @@ async fn receive(mailbox: &Mailbox) -> (Reply, Option<Parcel>) {
     }
 }
 
-fn render(parcel: &Parcel, remaining: u64, options: &Get, bytes: &mut usize) -> Value {
+fn render(parcel: &Parcel, remaining: u64, options: &Get) -> Value {
     let message = parcel.batch.get(parcel.picks.iter().next().expect("a parcel is not empty"));
     let mut object = describe(&message, options.encoding, options.truncate);
-    *bytes += object["payload"].as_str().map_or(0, str::len) + message.properties.len();
     object["redelivered"] = parcel.redelivered.into();
     object["message_count"] = remaining.into();
     object
@@ -152,20 +152,24 @@ fn render(parcel: &Parcel, remaining: u64, options: &Get, bytes: &mut usize) -> 
 
 pub fn describe(message: &Message, encoding: Encoding, truncate: Option<u64>) -> Value {
     let length = truncate.unwrap_or(u64::MAX).min(message.body.len() as u64) as usize;
+    let is_escaped = |byte: &u8| *byte < b' ' && !byte.is_ascii_whitespace();
+    let is_bloated = length > MAX_ESCAPED_BYTES && message.body[..length].iter().any(is_escaped);
     let (payload, payload_encoding) = match str::from_utf8(message.body) {
-        Ok(text) if encoding == Encoding::String => {
+        Ok(text) if encoding == Encoding::String && !is_bloated => {
             (text[..text.floor_char_boundary(length)].to_owned(), "string")
         }
         _ => (BASE64_STANDARD.encode(&message.body[..length]), "base64"),
     };
-    json!({
+    let mut object = json!({
         "exchange": table::text(message.exchange),
         "routing_key": table::text(message.routing_key),
         "properties": properties::to_json(message.properties),
-        "payload": payload,
         "payload_bytes": message.body.len(),
         "payload_encoding": payload_encoding,
-    })
+    });
+    // The macro would copy it.
+    object["payload"] = payload.into();
+    object
 }
 
 /// RabbitMQ's own pages send numbers as text.

@@ -233,6 +233,14 @@ impl Route {
         }
     }
 
+    pub fn answers_with_messages(&self) -> bool {
+        matches!(
+            (self.method.as_str(), self.path),
+            ("POST", "queues/{vhost}/{queue}/get")
+                | ("GET", "leveret/queues/{vhost}/{queue}/messages" | "leveret/backup/{vhost}/{queue}")
+        )
+    }
+
     fn fit(&self, segments: &[Name]) -> Option<Parameters> {
         let (mut parameters, mut segments) = (Vec::new(), segments.iter());
         for part in self.path.split('/') {

@@ -101,3 +101,14 @@ fn a_look_does_not_start_a_retry_delay() {
     assert_eq!(payloads(get(&broker.api(), &queue, 1, "ack_requeue_true")), ["a"]);
     assert_eq!(client.drain(&queue), ["a"]);
 }
+
+#[test]
+fn a_long_body_that_json_would_bloat_comes_as_base64() {
+    let broker = Broker::start();
+    let client = broker.client();
+    let queue = client.queue(json!({}));
+    client.send(&queue, &["\0", &"\0".repeat(2 << 20), &"a\n".repeat(1 << 20)]);
+    let messages = get(&broker.api(), &queue, 3, "ack_requeue_false");
+    let encodings = messages.iter().map(|message| message["payload_encoding"].as_str().unwrap());
+    assert_eq!(Vec::from_iter(encodings), ["string", "base64", "string"]);
+}

@@ -87,6 +87,20 @@ fn gets_of_large_messages_on_many_channels_take_turns() {
 }
 
 #[test]
+fn gets_of_the_largest_messages_over_http_take_turns() {
+    under_a_cap(|trial| {
+        let (getters, api) = (size(5, 12), trial.broker.api());
+        trial.fill("large", getters, LARGEST);
+        let get = |_| {
+            let options = r#"{"count": 1, "ackmode": "ack_requeue_false"}"#;
+            succeed(api.send("POST", "/api/queues/%2F/large/get", &[], options).bytes()).len()
+        };
+        assert!(together(getters, get).iter().all(|bytes| *bytes > LARGEST));
+        assert_eq!(declare(&mut trial.wire(), "large"), 0);
+    });
+}
+
+#[test]
 fn a_consumer_with_no_prefetch_that_never_acks_takes_a_huge_queue() {
     under_a_cap(|trial| {
         let (messages, body_bytes) = (size(60_000, 10_000_000), size(4096, 100));
