@@ -8,8 +8,8 @@ use crate::exchange_arguments::{ALTERNATE, DELAYED_TYPE, rules};
 use crate::policy::Policies;
 use crate::terms::{Declaration, Existing};
 use crate::{
-    Applied, Catalog, Cause, Change, Deletion, Destination, Difference, Effect, ExchangeKind, Name, NodeId,
-    Object, Refusal, Rules, Terms,
+    Applied, Catalog, Cause, Change, Command, Deletion, Destination, Difference, Effect, ExchangeKind, Name,
+    NodeId, Object, Refusal, Rules, Terms,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -67,6 +67,13 @@ impl Exchange {
 
     pub fn differences(&self) -> Vec<Difference> {
         self.terms.differences(&self.existing().properties)
+    }
+
+    /// The command that deletes this exchange, and no successor of its name.
+    pub fn deletion(&self, if_unused: bool) -> Command {
+        let (vhost, name) = (self.vhost.clone(), self.name.clone());
+        let deletion = Deletion { vhost, name, id: Some(self.id), owner: None };
+        Command::DeleteExchange { deletion, if_unused }
     }
 
     pub(crate) fn first_bound(&self) -> Option<Change> {

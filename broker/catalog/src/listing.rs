@@ -93,10 +93,6 @@ impl Topology {
         self.layers_of(vhost).flat_map(|layer| layer.exchanges.values())
     }
 
-    pub fn exchange_count(&self) -> usize {
-        self.logged().map(|vhost| vhost.exchanges.len()).sum()
-    }
-
     pub fn exchange(&self, vhost: &str, name: &str) -> Option<&Arc<Exchange>> {
         self.catalog.store.exchange(vhost, name)
     }
@@ -107,10 +103,6 @@ impl Topology {
 
     pub fn queues_in<'a>(&'a self, vhost: &str) -> impl Iterator<Item = &'a Arc<Queue>> + use<'a> {
         self.layers_of(vhost).flat_map(|layer| layer.queues.values())
-    }
-
-    pub fn queue_count(&self) -> usize {
-        self.catalog.store.queues.len() + self.exclusive.store.queues.len()
     }
 
     pub fn queue_count_in(&self, vhost: &str) -> usize {
@@ -132,10 +124,6 @@ impl Topology {
     /// The logged bindings alone.
     pub fn bindings(&self) -> impl Iterator<Item = &Arc<Binding>> {
         self.logged().flat_map(|vhost| vhost.bindings.iter())
-    }
-
-    pub fn all_bindings(&self) -> impl Iterator<Item = &Arc<Binding>> {
-        self.both_layers().flat_map(|layer| layer.bindings.iter())
     }
 
     pub fn bindings_in<'a>(&'a self, vhost: &str) -> impl Iterator<Item = &'a Arc<Binding>> + use<'a> {

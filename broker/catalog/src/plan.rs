@@ -151,11 +151,6 @@ impl Topology {
         vhost.topic_permissions.get(&(user.into(), exchange.name.clone()))
     }
 
-    /// Whether a user may publish with this routing key, or with this key in `CC` or `BCC`.
-    pub fn check_topic(&self, user: &str, vhost: &str, exchange: &str, key: &[u8]) -> Result<(), Refusal> {
-        self.topic_guard(user, vhost, exchange).map_or(Ok(()), |guard| guard.permit(Access::Write, key))
-    }
-
     fn check_room_for(&self, queue: Object<'_>) -> Result<(), Refusal> {
         self.catalog.store.check_room_for(queue, self.queue_count_in(queue.vhost))
     }

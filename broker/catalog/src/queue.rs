@@ -10,8 +10,8 @@ use crate::queue_arguments::{self, TYPE};
 use crate::store::Contents;
 use crate::terms::{Declaration, Existing, check_table};
 use crate::{
-    Applied, Catalog, Cause, Change, ConnectionId, Deletion, Difference, Effect, Name, NodeId, Object,
-    QueueKind, Refusal, Terms, policy_keys,
+    Applied, Catalog, Cause, Change, Command, ConnectionId, Deletion, Difference, Effect, Name, NodeId,
+    Object, QueueKind, Refusal, Terms, policy_keys,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +66,12 @@ impl Queue {
     /// How many members its arguments ask for.
     pub fn group_size(&self) -> Option<usize> {
         queue_arguments::group_size(self.terms.in_force())
+    }
+
+    /// The command that deletes this queue, and no successor of its name.
+    pub fn deletion(&self) -> Command {
+        let (vhost, name) = (self.vhost.clone(), self.name.clone());
+        Command::DeleteQueue(Deletion { vhost, name, id: Some(self.id), owner: None })
     }
 
     /// The queue under these policies, if they change it.
@@ -126,13 +132,22 @@ impl Queue {
 }
 
 impl DeclareQueue {
-    pub(crate) fn object(&self) -> Object<'_> {
-        Object::queue(&self.vhost, &self.name)
+    /// A durable queue. The node fills in the default kind and the members.
+    pub fn durable(vhost: Name, name: Name, arguments: FieldTable) -> Self {
+        Self {
+            vhost,
+            name,
+            server_named: false,
+            durable: true,
+            auto_delete: false,
+            arguments,
+            default_kind: QueueKind::Classic,
+            members: Vec::new(),
+        }
     }
 
-    /// How many members its arguments ask for.
-    pub fn group_size(&self) -> Option<usize> {
-        queue_arguments::group_size(&self.arguments)
+    pub(crate) fn object(&self) -> Object<'_> {
+        Object::queue(&self.vhost, &self.name)
     }
 
     pub(crate) fn check_name(&self) -> Result<(), Refusal> {

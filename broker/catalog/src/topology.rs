@@ -6,8 +6,8 @@ use leveret_routing::Table;
 
 use crate::exclusive::Exclusive;
 use crate::{
-    Binding, Catalog, Change, Command, Deletion, Destination, Exchange, ExclusiveCommand, Name, NodeId,
-    Outcome, Refusal, Route, Subject, snapshot,
+    Binding, Catalog, Change, Command, Destination, Exchange, ExclusiveCommand, Name, NodeId, Outcome,
+    Refusal, Route, Subject, snapshot,
 };
 
 /// Both layers and their routing tables. A clone costs O(1), and never sees later edits.
@@ -142,17 +142,6 @@ impl Topology {
     /// Whether a binding of either layer starts at the exchange.
     pub(crate) fn is_source(&self, exchange: &Exchange) -> bool {
         self.bindings_from(&exchange.vhost, &exchange.name).next().is_some()
-    }
-}
-
-impl Exchange {
-    /// The command that deletes this exchange, and no successor of its name.
-    pub fn deletion(&self, if_unused: bool) -> Command {
-        let (vhost, name) = (self.vhost.clone(), self.name.clone());
-        Command::DeleteExchange {
-            deletion: Deletion { vhost, name, id: Some(self.id), owner: None },
-            if_unused,
-        }
     }
 }
 

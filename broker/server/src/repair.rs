@@ -118,7 +118,8 @@ fn clear_suspicion(folder: &Path) -> Result<()> {
     }
 }
 
-fn ensure_node_folder(folder: &Path) -> Result<()> {
+/// Opening a log where there is none would start one.
+pub(crate) fn ensure_node_folder(folder: &Path) -> Result<()> {
     ensure!(folder.is_dir(), "{} is no folder: name the node's with --data-dir", folder.display());
     let files = FileDisk::open_untouched(folder)?
         .list()

@@ -4,9 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use leveret_cluster::Survival;
 use leveret_log::{FileDisk, Log, Recovered};
+
+use crate::repair::ensure_node_folder;
 
 pub fn survive(folder: &Path, is_meant: bool) -> Result<()> {
     let Survival { given_up_nodes, last_heard, whole, perhaps_behind, elsewhere } =
@@ -38,7 +40,7 @@ fn edit<T>(
     folder: &Path,
     change: impl FnOnce(&Log, Vec<Recovered>) -> Result<T, leveret_cluster::Failure>,
 ) -> Result<T> {
-    ensure!(folder.is_dir(), "{} is no folder: name the node's with --data-dir", folder.display());
+    ensure_node_folder(folder)?;
     let (log, mut writer, found) = Log::open(Arc::new(FileDisk::open(folder)?), Default::default())?;
     let outcome = change(&log, found)?;
     writer.flush()?;

@@ -111,16 +111,8 @@ fn policy<const N: usize>(name: &str, pattern: &str, definition: [(&str, FieldVa
 }
 
 fn queue<const N: usize>(name: &str, arguments: [(&str, FieldValue); N]) -> DeclareQueue {
-    DeclareQueue {
-        vhost: "/".into(),
-        name: name.into(),
-        server_named: false,
-        durable: true,
-        auto_delete: false,
-        arguments: FieldTable::from_iter(arguments),
-        default_kind: QueueKind::Classic,
-        members: vec![NodeId(1), NodeId(2), NodeId(3)],
-    }
+    let declare = DeclareQueue::durable("/".into(), name.into(), FieldTable::from_iter(arguments));
+    DeclareQueue { members: vec![NodeId(1), NodeId(2), NodeId(3)], ..declare }
 }
 
 fn exchange(name: &str) -> DeclareExchange {

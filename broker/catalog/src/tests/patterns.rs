@@ -43,7 +43,7 @@ fn the_queue_of_a_delayed_exchange_is_out_of_reach_and_goes_with_it() {
         assert_eq!(cause(broker.admin(command)), Cause::Reserved);
     }
     broker.client(delete_exchange("x", true)).unwrap();
-    assert_eq!(broker.topology.queue_count(), 0);
+    assert_eq!(broker.topology.queues().count(), 0);
 }
 
 #[test]

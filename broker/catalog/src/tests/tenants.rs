@@ -55,7 +55,10 @@ fn topic_permissions_guard_publishes_and_binds() {
     let mut broker = Broker::new();
     broker.declare(queue("q", [])).unwrap();
     broker.admin(grant_topics(r"^{username}\.", "^public")).unwrap();
-    let publish = |exchange, key: &str| broker.topology.check_topic("app", "/", exchange, key.as_bytes());
+    let publish = |exchange, key: &str| {
+        let guard = broker.topology.topic_guard("app", "/", exchange);
+        guard.map_or(Ok(()), |guard| guard.permit(Access::Write, key.as_bytes()))
+    };
     assert_eq!([publish("amq.topic", "app.x"), publish("amq.direct", "key")], [Ok(()), Ok(())]);
     assert_eq!(
         publish("amq.topic", "key").unwrap_err().text,

@@ -112,9 +112,9 @@ impl Node {
 
     /// The registry has dropped that node's replica, so it cannot read this there.
     fn tell_if_departed(&self, node: NodeId) {
-        self.departure_of(node)
-            .into_iter()
-            .for_each(|departure| self.links.send(node, &Message::Departed(departure)));
+        if let Some(departure) = self.departure_of(node) {
+            self.links.send(node, &Message::Departed(departure));
+        }
     }
 
     pub(crate) fn link_changed(&self, node: NodeId) {

@@ -4,37 +4,17 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
-use std::time::Duration;
 
 use imbl::OrdMap;
 use leveret_catalog::{Change, Command, ExclusiveCommand, Outcome, Refusal, Topology};
 use leveret_log::{GroupId, Recovered};
 use leveret_queue::{NodeId, QueueId};
-use parking_lot::Mutex;
-use tokio::sync::{Notify, broadcast};
 
-use super::{Node, REGISTRY};
+use super::{Node, REGISTRY, View};
 use crate::group::{self, Input, QueueHandle, Seed};
 use crate::link::{Mark, Message, Push};
 use crate::registry::{News, Registry, Step};
-
-const DEPTHS_INTERVAL: Duration = Duration::from_millis(50);
-
-/// The topology at one moment, with a handle for each of its queues.
-#[derive(Default)]
-pub struct View {
-    pub topology: Topology,
-    pub(crate) revision: u64,
-    pub(crate) number: u64,
-    pub(super) handles: OrdMap<QueueId, QueueHandle>,
-}
-
-impl View {
-    #[inline]
-    pub fn queue(&self, id: QueueId) -> Option<&QueueHandle> {
-        self.handles.get(&id)
-    }
-}
+use crate::repair;
 
 pub struct Directory {
     pub registry: Registry,
@@ -48,18 +28,6 @@ pub struct Directory {
     early: VecDeque<(NodeId, Push)>,
     /// What the changes so far call for. Any node may log them.
     pub follow_ups: Vec<Command>,
-}
-
-pub struct Depths {
-    pub sender: broadcast::Sender<Arc<[QueueId]>>,
-    changed: Mutex<Vec<QueueId>>,
-    filled: Notify,
-}
-
-impl Default for Depths {
-    fn default() -> Self {
-        Self { sender: broadcast::Sender::new(256), changed: Mutex::default(), filled: Notify::new() }
-    }
 }
 
 impl Directory {
@@ -114,19 +82,29 @@ impl Node {
         directory.is_started = true;
         let queues = directory.topology.queues().map(|queue| queue.id).collect();
         self.publish(directory, Vec::new(), queues);
-        let next = directory.registry.catalog.next_queue_id();
-        let forgotten = &directory.registry.forgotten;
-        let is_known = |group: &GroupId| !forgotten.iter().any(|ids| ids.contains(&QueueId(group.0)));
-        for (_, deleted) in directory.parked.extract_if(..GroupId(next.0), |group, _| is_known(group)) {
-            deleted.group.destroy();
-        }
-        for group in directory.parked.keys() {
-            tracing::error!(
-                queue = group.0,
-                "the log holds a queue that the catalog has never had; it is kept"
-            );
-        }
         self.lease.note_members(directory);
+    }
+
+    /// Deals with what recovery found and no queue has taken. Only what is known to be deleted is erased.
+    pub(super) fn clear_up_parked(&self) {
+        let mut directory = self.directory.lock();
+        let registry = directory.registry.clone();
+        let next = GroupId(registry.catalog.next_queue_id().0);
+        let unclaimed: Vec<_> = directory.parked.extract_if(..next, |_, _| true).collect();
+        for GroupId(queue) in directory.parked.keys() {
+            tracing::error!(queue, "the log holds a queue that the catalog has never had; it is kept");
+        }
+        drop(directory);
+        for (GroupId(queue), found) in unclaimed {
+            if registry.has_given_out(QueueId(queue)) {
+                found.group.destroy();
+                continue;
+            }
+            tracing::warn!(queue, "the log holds a queue that only the lost majority knew; it is set aside");
+            if let Err(failure) = repair::set_aside(found) {
+                tracing::error!(queue, "it cannot be set aside, so the log may grow without end: {failure}");
+            }
+        }
     }
 
     /// Applies a command on an exclusive queue here, and sends it to the peers.
@@ -212,38 +190,15 @@ impl Node {
     }
 
     pub(super) fn tell_group(&self, group: GroupId, input: Input) {
-        match group {
-            REGISTRY => self.registry.push(input),
-            _ => self
-                .view
-                .load()
-                .queue(QueueId(group.0))
-                .into_iter()
-                .zip([input])
-                .for_each(|(it, input)| it.push(input)),
+        if group == REGISTRY {
+            self.registry.push(input);
+        } else if let Some(queue) = self.view.load().queue(QueueId(group.0)) {
+            queue.push(input);
         }
     }
 
     pub(super) fn tell_all_groups(&self, input: impl Fn() -> Input) {
         self.view().handles.values().chain([&self.registry]).for_each(|handle| handle.push(input()));
-    }
-
-    pub(crate) fn status_changed(&self, group: GroupId) {
-        if group == REGISTRY {
-            self.changed.notify_waiters();
-        } else if self.depths.sender.receiver_count() > 0 {
-            self.depths.changed.lock().push(QueueId(group.0));
-            self.depths.filled.notify_one();
-        }
-    }
-
-    pub(super) async fn tell_depths(self) {
-        loop {
-            self.depths.filled.notified().await;
-            let queues = BTreeSet::from_iter(std::mem::take(&mut *self.depths.changed.lock()));
-            let _ = self.depths.sender.send(queues.into_iter().collect());
-            tokio::time::sleep(DEPTHS_INTERVAL).await;
-        }
     }
 }
 

@@ -7,6 +7,7 @@ use leveret_queue::{NodeId, QueueId};
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
+use super::Node;
 use crate::error::{Failure, Result};
 use crate::format;
 use crate::registry::{ClusterId, Departure};
@@ -100,5 +101,33 @@ impl Identity {
 
     pub fn save(&mut self) -> Position {
         self.card.save(&mut self.log)
+    }
+}
+
+impl Node {
+    /// Empty until the node has founded or found its cluster.
+    pub fn cluster_id(&self) -> String {
+        self.cluster().map(|cluster| cluster.to_string()).unwrap_or_default()
+    }
+
+    /// The version that all nodes write and speak.
+    pub fn format(&self) -> u32 {
+        self.identity.lock().card.format
+    }
+
+    /// The card is written at once, so that an older release refuses the folder before it reads any more.
+    pub(crate) fn note_format(&self, format: u32) {
+        let mut identity = self.identity.lock();
+        if format > identity.card.format {
+            identity.card.format = format;
+            identity.save();
+            drop(identity);
+            format::check_known(format).unwrap_or_else(|failure| self.fail(failure));
+        }
+    }
+
+    pub(crate) fn cluster(&self) -> Option<ClusterId> {
+        let identity = self.identity.lock();
+        identity.card.cluster.filter(|_| identity.is_settled)
     }
 }

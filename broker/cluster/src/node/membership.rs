@@ -53,6 +53,7 @@ impl Node {
             return;
         }
         self.start_queues();
+        self.clear_up_parked();
         self.drop_transient_exchanges().await;
         let renewing = self.spawn(self.clone().keep_lease());
         self.spawn(self.clone().steward());
@@ -71,7 +72,7 @@ impl Node {
         if self.directory.lock().registry.members.len() == 1 {
             let view = self.view();
             let transient = view.topology.exchanges().filter(|exchange| !exchange.durable);
-            self.request_all(transient.map(|exchange| exchange.deletion(false)).collect()).await;
+            let _ = self.request_all(transient.map(|exchange| exchange.deletion(false)).collect()).await;
         }
     }
 
@@ -129,6 +130,7 @@ impl Node {
         self.until(|| self.is_ready()).await;
     }
 
+    /// In order of name.
     pub fn members(&self) -> Vec<Member> {
         let members = self.directory.lock().registry.members.clone();
         let member = |(id, standing): (NodeId, crate::registry::Standing)| Member {

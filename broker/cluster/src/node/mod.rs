@@ -1,6 +1,6 @@
-//! The node: its `identity`, its `directory` of groups, the `requests` that change the topology, its
-//! way into the cluster and out again (`entrance`, `membership`, `leases`, `stewardship`, `shutdown`), `calls`
-//! between nodes, and its dealings with the log (`storage`).
+//! The node: its `identity`, its `directory` of groups and the `view` of them, the `requests` that change the
+//! topology, its way into the cluster and out again (`entrance`, `membership`, `leases`, `stewardship`,
+//! `shutdown`), `calls` between nodes, and its dealings with the log (`storage`).
 
 mod calls;
 mod directory;
@@ -12,17 +12,18 @@ mod requests;
 mod shutdown;
 mod stewardship;
 mod storage;
+mod view;
 
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use leveret_catalog::{Change, ConnectionId};
 use leveret_log::{GroupId, Log, Recovered, Writer};
-use leveret_queue::{ConsumerId, NodeId, QueueId, Timestamp};
+use leveret_queue::{ConsumerId, NodeId, Timestamp};
 use parking_lot::Mutex;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -31,15 +32,15 @@ use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::Instant;
 
 pub use calls::Service;
-pub use directory::View;
 pub(crate) use identity::{Card, IDENTITY};
 pub use membership::Member;
 pub(crate) use requests::in_time;
+pub use view::View;
 
 use crate::error::{Failure, Result};
 use crate::group::{Budget, QueueHandle};
 use crate::link::{AddressBook, Dialer, Links, Peers};
-use crate::registry::{ClusterId, Profile};
+use crate::registry::Profile;
 use directory::Directory;
 use identity::Identity;
 
@@ -85,7 +86,7 @@ pub struct Parts {
     view_number: AtomicU64,
     view_changed: Notify,
     changes: broadcast::Sender<Arc<[Change]>>,
-    depths: directory::Depths,
+    depths: view::Depths,
     lease: leases::Lease,
     follow_ups: tokio::sync::Mutex<()>,
     calls: calls::Calls,
@@ -141,7 +142,7 @@ impl Node {
             view_number: AtomicU64::new(0),
             view_changed: Notify::new(),
             changes: broadcast::Sender::new(1024),
-            depths: directory::Depths::default(),
+            depths: view::Depths::default(),
             lease: leases::Lease::default(),
             follow_ups: tokio::sync::Mutex::new(()),
             calls: calls::Calls::default(),
@@ -176,56 +177,12 @@ impl Node {
         &self.log
     }
 
-    pub fn view(&self) -> Arc<View> {
-        self.view.load_full()
-    }
-
-    pub fn is_current(&self, view: &View) -> bool {
-        self.view_number.load(Acquire) <= view.number
-    }
-
-    /// Cancel-safe.
-    pub async fn view_changed(&self, view: &View) {
-        wait_until(&self.view_changed, || !self.is_current(view)).await;
-    }
-
-    /// Each list is sent after the view that shows it.
-    pub fn changes(&self) -> broadcast::Receiver<Arc<[Change]>> {
-        self.changes.subscribe()
-    }
-
-    /// The queues whose status has changed.
-    pub fn depths(&self) -> broadcast::Receiver<Arc<[QueueId]>> {
-        self.depths.sender.subscribe()
-    }
-
     pub fn connection_id(&self) -> ConnectionId {
         ConnectionId { node: self.id, boot: self.boot, number: self.next_number() }
     }
 
     pub fn consumer_id(&self) -> ConsumerId {
         ConsumerId { node: self.id, number: self.next_number() }
-    }
-
-    /// Empty until the node has founded or found its cluster.
-    pub fn cluster_id(&self) -> String {
-        self.cluster().map(|cluster| cluster.to_string()).unwrap_or_default()
-    }
-
-    /// The version that all nodes write and speak.
-    pub fn format(&self) -> u32 {
-        self.identity.lock().card.format
-    }
-
-    /// The card is written at once, so that an older release refuses the folder before it reads any more.
-    pub(crate) fn note_format(&self, format: u32) {
-        let mut identity = self.identity.lock();
-        if format > identity.card.format {
-            identity.card.format = format;
-            identity.save();
-            drop(identity);
-            crate::format::check_known(format).unwrap_or_else(|failure| self.fail(failure));
-        }
     }
 
     /// Those that this node has won since it started.
@@ -251,11 +208,6 @@ impl Node {
     pub(crate) fn fail(&self, failure: Failure) {
         self.failure.lock().get_or_insert(failure);
         self.changed.notify_waiters();
-    }
-
-    pub(crate) fn cluster(&self) -> Option<ClusterId> {
-        let identity = self.identity.lock();
-        identity.card.cluster.filter(|_| identity.is_settled)
     }
 
     pub(crate) fn count_election(&self) {

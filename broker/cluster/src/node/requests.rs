@@ -1,5 +1,6 @@
 //! Changes of the topology. Each is answered once every node that may route obeys it.
 
+use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,43 +33,30 @@ impl Node {
         .await
     }
 
-    /// Carries out the broker's own commands in order, in few round trips.
-    pub async fn request_all(&self, commands: Vec<Command>) -> Vec<Result<Outcome, Error>> {
-        let usable = in_time(async {
-            self.routable().await;
-            Ok(())
-        });
-        if let Err(error) = usable.await {
-            return vec![Err(error); commands.len()];
-        }
+    /// Carries out the broker's own commands in order, in few round trips. A refusal stops none of
+    /// the others, and the first is returned.
+    pub async fn request_all(&self, commands: Vec<Command>) -> Result<(), Error> {
+        in_time(self.routable().map(Ok)).await?;
         let view = self.view();
         let start = |command: Command| {
             // Each may depend on the one before, so only the log can judge it, and the log knows no exclusive queue.
             let command = self.complete(command);
-            match view.topology.plan(Asker::Broker, command.clone()) {
-                Ok(Plan::Exclusive(command)) => Err(self.command_exclusive(command)),
-                Err(refusal) if refusal.cause == Cause::Locked => Err(Err(refusal)),
-                _ => Ok(self.submit(RegistryOp::Catalog { command, origin: self.id })),
-            }
+            let result = match view.topology.plan(Asker::Broker, command.clone()) {
+                Ok(Plan::Exclusive(command)) => self.command_exclusive(command),
+                Err(refusal) if refusal.cause == Cause::Locked => Err(refusal),
+                _ => return self.submit(RegistryOp::Catalog { command, origin: self.id }).left_future(),
+            };
+            ready(result.map_err(Error::from)).right_future()
         };
-        let started: Vec<_> = commands.into_iter().map(start).collect();
-        let (mut results, mut trouble) = (Vec::new(), None);
-        for started in started {
-            results.push(match (started, &trouble) {
-                (Err(result), _) => result.map_err(Error::from),
-                (Ok(_), Some(trouble)) => Err(Error::clone(trouble)),
-                (Ok(ruling), None) => in_time(ruling).await,
-            });
-            trouble = results
-                .last()
-                .and_then(|last| last.clone().err())
-                .filter(|it| matches!(it, Error::Unavailable(_)))
-                .or(trouble);
+        let (rulings, mut verdict) = (Vec::from_iter(commands.into_iter().map(start)), Ok(()));
+        for ruling in rulings {
+            match in_time(ruling).await {
+                Err(outage @ Error::Unavailable(_)) => return verdict.and(Err(outage)),
+                result => verdict = verdict.and(result.map(drop)),
+            }
         }
-        match in_time(self.settle().map(Ok)).await {
-            Ok(()) => results,
-            Err(error) => results.into_iter().map(|result| result.and(Err(error.clone()))).collect(),
-        }
+        let settled = in_time(self.settle().map(Ok)).await;
+        verdict.and(settled)
     }
 
     pub async fn declare_exclusive_queue(
@@ -118,7 +106,7 @@ impl Node {
                         )));
                     }
                 };
-            self.request(Asker::Broker, removal(queue)).await.map(|_| Some(counts))
+            self.request(Asker::Broker, queue.deletion()).await.map(|_| Some(counts))
         })
         .await
     }
@@ -133,7 +121,7 @@ impl Node {
     }
 
     pub(crate) async fn delete_closed_queue(self, queue: Arc<Queue>) {
-        while let Err(Error::Unavailable(_)) = self.request(Asker::Broker, removal(&queue)).await {}
+        while let Err(Error::Unavailable(_)) = self.request(Asker::Broker, queue.deletion()).await {}
     }
 
     /// The command with what only the node knows. Whoever tries one on a copy of the catalog needs this too.
@@ -192,15 +180,6 @@ impl Node {
             Ok(result?)
         }
     }
-}
-
-fn removal(queue: &Queue) -> Command {
-    Command::DeleteQueue(Deletion {
-        vhost: queue.vhost.clone(),
-        name: queue.name.clone(),
-        id: Some(queue.id),
-        owner: None,
-    })
 }
 
 pub(crate) async fn in_time<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {

@@ -107,7 +107,7 @@ pub struct Registry {
     /// A node has arrived, and has not had its share of the queues yet.
     is_uneven: bool,
     /// Ids that a lost majority may have given to queues.
-    pub forgotten: Vec<Range<QueueId>>,
+    forgotten: Vec<Range<QueueId>>,
     #[serde(skip)]
     news: Told,
 }
@@ -208,6 +208,11 @@ impl Registry {
         if let Told::AllBut(steps) = &mut self.news {
             steps.push(step);
         }
+    }
+
+    /// Whether a queue of this id is in the catalog, or has been deleted from it.
+    pub fn has_given_out(&self, id: QueueId) -> bool {
+        id < self.catalog.next_queue_id() && !self.forgotten.iter().any(|ids| ids.contains(&id))
     }
 
     pub fn take_news(&mut self) -> Option<News> {

@@ -24,6 +24,12 @@ pub struct Placement {
     revision: u64,
 }
 
+impl Placement {
+    fn holders<'a>(&'a self, queue: &'a Queue) -> impl Iterator<Item = NodeId> {
+        queue.members.iter().chain(&self.leaving).copied()
+    }
+}
+
 impl Registry {
     pub fn charter_of(&self, queue: &Arc<Queue>) -> Charter {
         let Placement { founders, leaving, refilling, seats, revision } = self.placement(queue);
@@ -118,7 +124,7 @@ impl Registry {
     pub(super) fn place_all(&mut self) {
         for queue in self.catalog.clone().queues() {
             // It went with its disk, and must not come back empty.
-            if self.charter_of(queue).holders().all(|node| !self.members.contains_key(&node)) {
+            if self.placement(queue).holders(queue).all(|node| !self.members.contains_key(&node)) {
                 continue;
             }
             self.place(queue, |registry| {
@@ -188,20 +194,20 @@ impl Registry {
     }
 
     /// Whether the queue's other replicas are a majority that runs and lacks nothing.
-    pub fn can_spare(&self, queue: &Arc<Queue>, node: NodeId) -> bool {
-        let refilling = self.placement(queue).refilling;
+    pub fn can_spare(&self, queue: &Queue, node: NodeId) -> bool {
+        let placement = self.placement(queue);
         let is_sound = |other: &NodeId| {
             let is_running = self.members.get(other).is_some_and(|member| !member.is_fenced);
-            *other != node && is_running && !refilling.contains(other)
+            *other != node && is_running && !placement.refilling.contains(other)
         };
-        2 * self.charter_of(queue).holders().filter(is_sound).count() > queue.members.len()
+        2 * placement.holders(queue).filter(is_sound).count() > queue.members.len()
     }
 
     /// Only here is it decided who gives up a replica, so two that are damaged at once cannot both.
     pub(super) fn reseat(&mut self, id: QueueId, seat: Seat, is_lost: bool) -> Result<(), Refusal> {
         let Some(queue) = self.catalog.queue_by_id(id) else { return Ok(()) };
-        let (mut placement, charter, node) = (self.placement(queue), self.charter_of(queue), seat.node());
-        if placement.seats.of(node) != seat || !charter.holders().any(|holder| holder == node) {
+        let (mut placement, node) = (self.placement(queue), seat.node());
+        if placement.seats.of(node) != seat || !placement.holders(queue).any(|holder| holder == node) {
             return Ok(());
         }
         if !is_lost && !self.can_spare(queue, node) {

@@ -16,6 +16,7 @@ use leveret_log::{GroupId, GroupLog, Remains, Salvage};
 use leveret_queue::{NodeId, QueueId, Timestamp};
 use rand::{Rng, RngExt};
 
+pub(crate) use replica::set_aside;
 pub use report::{Fate, NodeFate, Report};
 
 use crate::error::Result;

@@ -13,7 +13,6 @@ use crate::error::Result;
 use crate::group::{Charter, Solo};
 use crate::image::{self, Order};
 use crate::machine::{Machine, Op, Sessions, State};
-use crate::registry::Registry;
 use crate::seat::Seat;
 
 /// More entries than a gap can hide. A learner that has some of them is then sent the whole state.
@@ -24,12 +23,10 @@ const HIDDEN_TERMS: u64 = 1 << 16;
 impl<R: Rng> Repair<'_, R> {
     pub(super) fn queue(&mut self, id: QueueId, mut replica: Replica) -> Result<()> {
         let (charter, trace) = (self.charter(id), replica.trace()?);
-        let was_given = |it: &Registry| {
-            id < it.catalog.next_queue_id() && !it.forgotten.iter().any(|ids| ids.contains(&id))
-        };
         // In a cluster the deletion may never have been committed.
-        let was_deleted =
-            !self.is_clustered && charter.is_none() && self.registry.as_ref().is_some_and(was_given);
+        let was_deleted = !self.is_clustered
+            && charter.is_none()
+            && self.registry.as_ref().is_some_and(|it| it.has_given_out(id));
         let is_void = trace.is_transient || charter.as_ref().is_some_and(|charter| !charter.is_durable());
         let sharing = self.sharing(charter.as_ref(), &trace);
         let is_only_copy = sharing == Sharing::Alone && !was_deleted;

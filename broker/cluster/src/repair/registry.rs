@@ -77,16 +77,8 @@ fn declare(registry: &mut Registry, origin: NodeId, id: QueueId, kind: QueueKind
     while registry.catalog.queue(VHOST, &name).is_some() {
         name.push('_');
     }
-    let declare = Command::DeclareQueue(DeclareQueue {
-        vhost: VHOST.into(),
-        name: name.as_str().into(),
-        server_named: false,
-        durable: true,
-        auto_delete: false,
-        arguments: [("x-queue-type", kind.name())].into_iter().collect(),
-        default_kind: QueueKind::Classic,
-        members: Vec::new(),
-    });
+    let arguments = [("x-queue-type", kind.name())].into_iter().collect();
+    let declare = Command::DeclareQueue(DeclareQueue::durable(VHOST.into(), name.as_str().into(), arguments));
     let mut apply = |command| registry.apply(&RegistryOp::Catalog { command, origin }).result;
     if apply(declare.clone()).is_err() {
         let no_limit = Command::SetLimit { limit: Limit::VhostQueues, of: VHOST.into(), value: None };

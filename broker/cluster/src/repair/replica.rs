@@ -167,18 +167,29 @@ impl Replica {
     }
 
     fn rewrite(&mut self, salvage: &mut Salvage, mut state: State, mut order: Order<Journal>) -> Result<()> {
-        let (store, sound) = (&mut self.store, &self.records[..self.gap_after.unwrap_or(self.records.len())]);
-        let crashed = match &mut order {
-            Order::Solo(solo) => solo.replay(store, &mut state, sound)?,
-            Order::Raft(journal) => journal.replay_around(store, sound, None).map(|_| true)?,
-        };
+        let crashed = self.replay(&mut state, &mut order)?;
         for segment in salvage.condemned.clone() {
-            state.machine.evacuate(store, &[segment])?;
+            state.machine.evacuate(&mut self.store, &[segment])?;
             if let Order::Raft(journal) = &mut order {
-                journal.evacuate(store, &[segment])?;
+                journal.evacuate(&mut self.store, &[segment])?;
             }
             salvage.relieve()?;
         }
+        self.save(state, order, crashed);
+        Ok(())
+    }
+
+    /// Goes through the records before any gap. Returns whether the node may have crashed.
+    fn replay(&mut self, state: &mut State, order: &mut Order<Journal>) -> Result<bool> {
+        let (store, sound) = (&mut self.store, &self.records[..self.gap_after.unwrap_or(self.records.len())]);
+        match order {
+            Order::Solo(solo) => solo.replay(store, state, sound),
+            Order::Raft(journal) => journal.replay_around(store, sound, None).map(|_| true),
+        }
+    }
+
+    fn save(&mut self, mut state: State, order: Order<Journal>, crashed: bool) {
+        let store = &mut self.store;
         match order {
             Order::Solo(mut solo) => solo.save(store, &mut state, !crashed),
             Order::Raft(mut journal) => {
@@ -186,7 +197,6 @@ impl Replica {
                 image::save(store, &mut state, Order::Raft(&journal), None)
             }
         };
-        Ok(())
     }
 
     /// Destroys the group, unless it is wanted and was carried over.
@@ -195,6 +205,21 @@ impl Replica {
             self.store.log.destroy();
         }
     }
+}
+
+/// Folds the records of a replica that no task will run into a snapshot. It then holds only the segments
+/// with its data, where its records would hold every later one too.
+pub fn set_aside(found: Recovered) -> Result<()> {
+    let Some(snapshot) = found.snapshot.clone() else {
+        // All that it wrote was transient.
+        found.group.destroy();
+        return Ok(());
+    };
+    let mut replica = Replica::new(Remains { found, gap_after: None });
+    let (mut state, mut order) = image::load(&mut replica.store, &snapshot)?;
+    let crashed = replica.replay(&mut state, &mut order)?;
+    replica.save(state, order, crashed);
+    Ok(())
 }
 
 /// Of either order: a gap may hide the snapshot with which a queue changed from one to the other.

@@ -49,23 +49,12 @@ fn queue(name: &str, kind: &str) -> DeclareQueue {
     if name == "waits" {
         arguments.insert("x-message-ttl", 200);
     }
-    DeclareQueue {
-        vhost: "/".into(),
-        name: name.into(),
-        server_named: false,
-        durable: true,
-        auto_delete: false,
-        arguments,
-        default_kind: QueueKind::Quorum,
-        members: Vec::new(),
-    }
+    DeclareQueue::durable("/".into(), name.into(), arguments)
 }
 
 pub async fn declare(node: &Node, ledger: &Ledger) {
     let commands = QUEUES.map(declaration).into_iter().chain([patterns::delayed_binding()]);
-    for result in node.request_all(commands.collect()).await {
-        result.expect("a healthy cluster takes a declare");
-    }
+    node.request_all(commands.collect()).await.expect("a healthy cluster takes a declare");
     ledger.book().phase = Phase::Working;
 }
 

@@ -82,10 +82,7 @@ async fn apply(broker: &Broker, credentials: &Credentials) -> anyhow::Result<()>
 }
 
 async fn run(broker: &Broker, commands: Vec<Command>) -> anyhow::Result<()> {
-    for result in broker.node.request_all(commands).await {
-        result.map_err(|error| anyhow::anyhow!("cannot set up the administrator: {error}"))?;
-    }
-    Ok(())
+    broker.node.request_all(commands).await.context("cannot set up the administrator")
 }
 
 impl Credentials {

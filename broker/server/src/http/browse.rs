@@ -3,7 +3,7 @@
 use leveret_catalog::{Access, Object, Queue};
 use leveret_queue::{Command, Glimpse, MAX_BROWSED, Page, Reply, Ticket, died_in};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::answer::json;
 use super::messages::{self, Encoding};
@@ -23,8 +23,8 @@ pub async fn list(request: Request) -> Answer {
     let queue = queues::find_to_read(&request)?;
     let from =
         request.query("from").map_or(Ok(Ticket::default()), str::parse).map_err(Problem::bad_request)?;
-    let limit = number(&request, "limit", MAX_BROWSED)?.unwrap_or(DEFAULT_LIMIT);
-    let truncate = number(&request, "truncate", u32::MAX as usize)?.map(|bytes| bytes as u64);
+    let limit = request.number("limit", MAX_BROWSED)?.unwrap_or(DEFAULT_LIMIT);
+    let truncate = request.number("truncate", u32::MAX as usize)?.map(|bytes| bytes as u64);
     let Page { messages, next } = page(&request, queue, from, limit).await?;
     let render = |Glimpse { ticket, batch, arrived, attempts }: &Glimpse| {
         let mut object = messages::describe(&batch.get(0), Encoding::String, truncate);
@@ -35,8 +35,9 @@ pub async fn list(request: Request) -> Answer {
         object["died_in"] = died_in(&batch.get(0)).map(table::text).into();
         object
     };
-    let messages: Vec<Value> = messages.iter().map(render).collect();
-    json(&json!({"messages": messages, "next": next.map(|ticket| ticket.to_string())}))
+    let mut answer = json!({"next": next.map(|ticket| ticket.to_string())});
+    answer["messages"] = messages.iter().map(render).collect();
+    json(&answer)
 }
 
 pub async fn delete(request: Request) -> Answer {
@@ -98,12 +99,6 @@ fn tickets(request: &Request) -> Result<Option<Vec<Ticket>>, Problem> {
             "give either \"tickets\", {MAX_BROWSED} at most, or \"all\": true"
         ))),
     }
-}
-
-fn number(request: &Request, name: &str, max: usize) -> Result<Option<usize>, Problem> {
-    let parse = |text: &str| text.parse().ok().filter(|number| (1..=max).contains(number));
-    let invalid = || Problem::bad_request(format!("{name} takes 1 to {max}"));
-    request.query(name).map(|text| parse(text).ok_or_else(invalid)).transpose()
 }
 
 pub async fn page(request: &Request, queue: &Queue, from: Ticket, limit: usize) -> Result<Page, Problem> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leveret_api::Arguments;
-use leveret_catalog::{Command, DeclareExchange, Deletion, Exchange, Name, Object};
+use leveret_catalog::{Command, DeclareExchange, Exchange, Name, Object};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -72,10 +72,7 @@ pub async fn put(request: Request) -> Answer {
 }
 
 pub async fn delete(request: Request) -> Answer {
-    let exchange = find(&request)?;
-    let (vhost, name) = (exchange.vhost.clone(), exchange.name.clone());
-    let deletion = Deletion { vhost, name, id: Some(exchange.id), owner: None };
-    request.change(Command::DeleteExchange { deletion, if_unused: request.flag("if-unused")? }).await?;
+    request.change(find(&request)?.deletion(request.flag("if-unused")?)).await?;
     done()
 }
 

@@ -70,10 +70,10 @@ pub fn select(request: &Request, rows: &[&dyn Row]) -> Result<Selection, Problem
     if request.flag("sort_reverse")? {
         indices.reverse();
     }
-    let Some(page) = number(request, "page", usize::MAX)? else {
+    let Some(page) = request.number("page", usize::MAX)? else {
         return Ok(Selection { indices, envelope: None });
     };
-    let page_size = number(request, "page_size", MAX_PAGE_SIZE)?.unwrap_or(DEFAULT_PAGE_SIZE);
+    let page_size = request.number("page_size", MAX_PAGE_SIZE)?.unwrap_or(DEFAULT_PAGE_SIZE);
     let (total_count, filtered_count) = (rows.len(), indices.len());
     let page_count = filtered_count.div_ceil(page_size);
     if page > page_count.max(1) {
@@ -125,15 +125,6 @@ fn filtered(request: &Request, rows: &[&dyn Row]) -> Result<Vec<usize>, Problem>
     }
     let wanted = wanted.to_lowercase();
     Ok(all.filter(|&index| rows[index].name().to_lowercase().contains(&wanted)).collect())
-}
-
-fn number(request: &Request, name: &str, max: usize) -> Result<Option<usize>, Problem> {
-    let Some(text) = request.query(name) else { return Ok(None) };
-    match text.parse() {
-        Ok(number) if number > max => Err(Problem::bad_request(format!("{name} may be {max} at most"))),
-        Ok(number @ 1..) => Ok(Some(number)),
-        _ => Err(Problem::bad_request(format!("{name} is '{text}'; it takes a whole number from 1"))),
-    }
 }
 
 /// What is missing comes first, then flags, numbers and texts.

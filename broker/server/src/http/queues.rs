@@ -38,17 +38,8 @@ impl Declaration {
         if let Some(kind) = self.kind.filter(|kind| !kind.is_empty()) {
             self.arguments.entry("x-queue-type").or_insert(kind.into());
         }
-        DeclareQueue {
-            vhost,
-            name,
-            server_named: false,
-            durable: self.durable,
-            auto_delete: self.auto_delete,
-            arguments: table::from_json(&self.arguments),
-            // The node fills in these two.
-            default_kind: QueueKind::Classic,
-            members: Vec::new(),
-        }
+        let declare = DeclareQueue::durable(vhost, name, table::from_json(&self.arguments));
+        DeclareQueue { durable: self.durable, auto_delete: self.auto_delete, ..declare }
     }
 }
 

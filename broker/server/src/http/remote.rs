@@ -71,29 +71,17 @@ pub fn register(broker: &Arc<Broker>) {
 
 /// Every member in order of name, with its answer if it gave one.
 pub async fn ask_all<T: DeserializeOwned>(broker: &Broker, call: &Call) -> Vec<(Member, Option<T>)> {
-    let decode = |(member, bytes): (_, Option<Bytes>)| {
-        (member, bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()))
+    let request = &encode(call);
+    let ask = |member: Member| async move {
+        let answer = broker.node.call(member.id, Service::Management, request.clone()).await;
+        (member, answer.ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()))
     };
-    gather(broker, encode(call)).await.into_iter().map(decode).collect()
+    join_all(broker.node.members().into_iter().map(ask)).await
 }
 
 /// For the calls that have no answer.
 pub async fn order(broker: &Broker, node: NodeId, call: &Call) -> Result<(), leveret_cluster::Error> {
     broker.node.call(node, Service::Management, encode(call)).await.map(drop)
-}
-
-async fn gather(broker: &Broker, request: Bytes) -> Vec<(Member, Option<Bytes>)> {
-    let mut members = broker.node.members();
-    members.sort_by(|left, right| left.name.cmp(&right.name));
-    let request = &request;
-    let ask = |member: Member| async move {
-        let answer = match member.reachable {
-            true => broker.node.call(member.id, Service::Management, request.clone()).await.ok(),
-            false => None,
-        };
-        (member, answer)
-    };
-    join_all(members.into_iter().map(ask)).await
 }
 
 fn answer(broker: &Broker, call: Call) -> Bytes {

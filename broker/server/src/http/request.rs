@@ -78,6 +78,16 @@ impl Request {
         }
     }
 
+    /// A whole number from 1 to `max`, if the query has the name.
+    pub fn number(&self, name: &str, max: usize) -> Result<Option<usize>, Problem> {
+        let Some(text) = self.query(name) else { return Ok(None) };
+        match text.parse() {
+            Ok(number) if number > max => Err(Problem::bad_request(format!("{name} may be {max} at most"))),
+            Ok(number @ 1..) => Ok(Some(number)),
+            _ => Err(Problem::bad_request(format!("{name} is '{text}'; it takes a whole number from 1"))),
+        }
+    }
+
     /// No body reads as an empty object.
     pub fn body<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         let bytes: &[u8] = if self.body.is_empty() { b"{}" } else { &self.body };
@@ -132,13 +142,7 @@ impl Request {
 
     /// Runs them all, and gives the first refusal.
     pub async fn administer_all(&self, commands: Vec<Command>) -> Result<(), Problem> {
-        Ok(self
-            .broker
-            .node
-            .request_all(commands)
-            .await
-            .into_iter()
-            .try_for_each(|result| result.map(drop))?)
+        Ok(self.broker.node.request_all(commands).await?)
     }
 }
 

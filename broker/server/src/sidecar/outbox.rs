@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures::FutureExt;
 use leveret_amqp::Properties;
-use leveret_catalog::{Asker, DeclareQueue, QueueKind};
+use leveret_catalog::{Asker, DeclareQueue};
 use leveret_cluster::QueueHandle;
 use leveret_link::shovel::{Route, Shovel};
 use leveret_link::sidecar::Store;
@@ -36,16 +36,7 @@ impl Outbox {
     pub async fn open(broker: Broker, upstream: &Uri, report: Arc<Report>) -> Result<Self> {
         broker.node.ready().await;
         access::establish_administrator(&broker).await?;
-        let declare = DeclareQueue {
-            vhost: VHOST.into(),
-            name: QUEUE.into(),
-            server_named: false,
-            durable: true,
-            auto_delete: false,
-            arguments: Default::default(),
-            default_kind: QueueKind::Classic,
-            members: vec![broker.node.id()],
-        };
+        let declare = DeclareQueue::durable(VHOST.into(), QUEUE.into(), Default::default());
         let declared =
             broker.node.request(Asker::Broker, leveret_catalog::Command::DeclareQueue(declare)).await?;
         let queue = declared.queue.and_then(|id| broker.node.view().queue(id).cloned());

@@ -50,12 +50,45 @@ fn a_survivor_says_what_may_be_missing_and_grows_a_whole_cluster_again() {
 }
 
 #[test]
-fn a_folder_that_is_no_node_s_is_refused() {
+fn a_queue_that_only_the_lost_majority_knew_is_kept_and_does_not_fill_the_disk() {
+    const MIB: usize = 1 << 20;
+    let mut cluster = Cluster::start(3);
+    cluster.nodes[0].terminate();
+    filled_queue(&cluster.nodes[1], QueueType::Classic);
+    cluster.nodes[1..].iter_mut().for_each(Broker::kill);
+    assert!(cluster.nodes[0].offline(&["survive", "--yes"]).0);
+    assert!(cluster.nodes[1].offline(&["rejoin"]).0);
+    cluster.nodes[..2].iter_mut().for_each(Broker::resume);
+
+    let node = &mut cluster.nodes[1];
+    let (queue, mut wire) = (node.client().queue(json!({})), node.endpoint(QueueType::Classic).wire());
+    wire.select_confirms();
+    (0..160).for_each(|_| wire.publish(&queue, &vec![1; MIB]));
+    assert_eq!(Confirms::of(&mut wire, 160).acked().count(), 160);
+    assert_eq!(node.client().delete_queue(&queue), 160);
+    eventually("the space to come back", || (node.disk_usage_bytes() < 128 * MIB as u64).then_some(()));
+    node.terminate();
+    node.resume();
+    assert!(
+        node.log().contains("it is set aside") && !node.log().contains("cannot be set"),
+        "{}",
+        node.log()
+    );
+}
+
+#[test]
+fn a_folder_that_is_no_node_s_is_refused_and_left_as_it_is() {
     let node = Broker::stopped();
-    for task in ["survive", "rejoin"] {
-        let (is_done, said) = node.offline(&[task]);
-        assert!(!is_done && said.contains("is no folder"), "{said}");
-    }
+    let assert_refused = |cause| {
+        for task in ["survive", "rejoin"] {
+            let (is_done, said) = node.offline(&[task]);
+            assert!(!is_done && said.contains(cause), "{said}");
+        }
+    };
+    assert_refused("is no folder");
+    std::fs::create_dir(&node.data_dir).unwrap();
+    assert_refused("holds no node's data");
+    assert_eq!(node.data_dir.read_dir().unwrap().count(), 0);
 }
 
 #[test]
