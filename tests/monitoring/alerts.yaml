@@ -181,3 +181,17 @@ tests:
           - exp_labels: {namespace: shop, leveret_cluster: main, vhost: /, queue: billing, severity: info}
             exp_annotations:
               summary: Queue billing in vhost / of shop/main grows and has no consumer.
+  - interval: 1m
+    input_series:
+      - series: leveret_log_damaged_files_total{namespace="shop", leveret_cluster="main", pod="main-0", page="node"}
+        values: _ _ 1x30
+      - series: leveret_log_damaged_files_total{namespace="shop", leveret_cluster="main", pod="main-1", page="node"}
+        values: 0x32
+    alert_rule_test:
+      - {alertname: LeveretDiskDamage, eval_time: 1m}
+      - alertname: LeveretDiskDamage
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {namespace: shop, leveret_cluster: main, pod: main-0, page: node, severity: warning}
+            exp_annotations:
+              summary: shop/main-0 has found damaged files since it started. Read its log, and replace its disk.

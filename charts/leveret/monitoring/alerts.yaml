@@ -52,6 +52,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Syncs on {{ $labels.namespace }}/{{ $labels.pod }} take over 250 ms, and confirms wait for them."
+      # No rate: what a start finds is counted before the first scrape.
+      - alert: LeveretDiskDamage
+        expr: leveret_log_damaged_files_total > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }} has found damaged files since it started. Read its log, and replace its disk."
       - alert: LeveretUnroutableMessages
         expr: sum by (namespace, leveret_cluster) (rate(rabbitmq_global_messages_unroutable_dropped_total{leveret_cluster!=""}[5m])) > 0
         for: 10m
