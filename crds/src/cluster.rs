@@ -9,8 +9,8 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reference::{arguments_schema, immutable_optional};
-use crate::units::{container_resources, is_roomy, never_shrinks};
+use crate::reference::arguments_schema;
+use crate::rules::{container_resources, immutable_optional, is_roomy, never_shrinks};
 use crate::{Progress, Size};
 
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -64,7 +64,7 @@ pub struct ClusterSpec {
     pub resources: Option<ResourceRequirements>,
     /// Also serve AMQP over TLS on 5671, and HTTPS on 15671.
     pub tls: Option<Tls>,
-    /// The Service that clients connect to.
+    /// How clients reach the brokers.
     #[serde(default)]
     pub service: ClientService,
     /// As in a pod.
@@ -93,7 +93,7 @@ pub struct Tls {
     /// A Secret of this namespace with `tls.crt` and `tls.key`. A renewal restarts nothing.
     #[schemars(length(min = 1, max = 253))]
     pub secret_name: String,
-    /// Whether clients may, or must, show a certificate from the Secret's `ca.crt`. It then logs them in.
+    /// Whether clients of the TLS ports may, or must, show a certificate from the Secret's `ca.crt`. It then logs them in.
     #[serde(default)]
     pub client_certificates: ClientCertificates,
 }
@@ -123,10 +123,10 @@ impl Tls {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ClientService {
-    /// As in a Service.
+    /// Any but `ClusterIP` adds the Service `NAME-external`, which with `tls` has only the TLS ports.
     #[serde(rename = "type")]
     pub kind: ServiceType,
-    /// For the load balancer, say.
+    /// For the load balancer, say. They go on the external Service if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<BTreeMap<String, String>>,
 }

@@ -1,8 +1,8 @@
 //! The resources of `leveret.dev/v1`, and the CustomResourceDefinitions generated from them.
 //!
-//! Each kind has a file. `reference`, `units` and `status` hold the fields that kinds share. The doc
-//! comments on fields are what `kubectl explain` shows, and the CEL rules beside them run in the API
-//! server, so there is no webhook.
+//! Each kind has a file. `reference`, `units` and `status` hold the fields that kinds share, and `rules`
+//! their shared CEL rules. The doc comments on fields are what `kubectl explain` shows, and the rules run in
+//! the API server, so there is no webhook.
 
 // Clippy takes two printer columns of one type for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
@@ -15,6 +15,7 @@ mod generated;
 mod policy;
 mod queue;
 mod reference;
+mod rules;
 mod shovel;
 mod status;
 mod units;
@@ -23,7 +24,7 @@ mod vhost;
 
 pub use autoscaler::{Autoscaler, AutoscalerSpec, AutoscalerStatus, ScaledQueue, TargetRef};
 pub use binding::{Binding, BindingSpec, BindingStatus, DestinationType, Route};
-pub use cluster::{Cluster, ClusterSpec, ClusterStatus, Grant, Storage};
+pub use cluster::{Cluster, ClusterSpec, ClusterStatus, Grant, ServiceType, Storage};
 pub use exchange::{Exchange, ExchangeSpec, ExchangeStatus, ExchangeType};
 pub use generated::{definitions, definitions_yaml, field_reference};
 pub use policy::Policy;

@@ -2,7 +2,8 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reference::{addressable_name, arguments_schema, immutable, immutable_optional};
+use crate::reference::arguments_schema;
+use crate::rules::{addressable_name, immutable, immutable_optional};
 use crate::{Arguments, Placement, Progress};
 
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,8 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reference::{arguments_schema, immutable, immutable_optional, unreserved_name, yes};
+use crate::reference::{arguments_schema, yes};
+use crate::rules::{immutable, immutable_optional, unreserved_name};
 use crate::{Arguments, DeletionPolicy, Placement, Progress, Size, Span};
 
 /// Lets one edit discard waiting messages. Its value is that edit's `metadata.generation`.

@@ -2,7 +2,9 @@
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
+
+use crate::rules::immutable;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -48,26 +50,4 @@ pub(crate) fn default_vhost() -> String {
 
 pub(crate) fn yes() -> bool {
     true
-}
-
-/// The rule for a field that always has a value.
-pub(crate) fn immutable(field: &str) -> Value {
-    json!({"rule": "self == oldSelf", "message": format!("{field} cannot change: make a new resource")})
-}
-
-/// The rule, on the parent, for a field that may be absent.
-pub(crate) fn immutable_optional(field: &str) -> Value {
-    json!({
-        "rule": format!("has(self.{field}) ? has(oldSelf.{field}) && self.{field} == oldSelf.{field} : !has(oldSelf.{field})"),
-        "message": format!("{field} cannot change: make a new resource"),
-    })
-}
-
-pub(crate) fn unreserved_name() -> Value {
-    json!({"rule": "!self.startsWith('amq.')", "message": "names that start with amq. belong to the broker"})
-}
-
-/// The rule for a name that the broker's API takes as part of a URL.
-pub(crate) fn addressable_name() -> Value {
-    json!({"rule": "self != '.' && self != '..'", "message": "the names . and .. cannot be used"})
 }

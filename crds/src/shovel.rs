@@ -1,8 +1,9 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reference::{addressable_name, immutable_optional};
+use crate::rules::{addressable_name, immutable_optional};
 use crate::{Placement, Progress};
 
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +98,9 @@ pub struct ShovelStatus {
     /// How often the destination has refused or returned a message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refused: Option<i64>,
+    /// When these counts were first seen. While the state stays, they are refreshed at most every 15 s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counted_at: Option<Time>,
 }
 
 fn uri() -> String {

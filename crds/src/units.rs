@@ -54,36 +54,6 @@ impl Size {
     }
 }
 
-/// The rule for a size that may only grow.
-pub(crate) fn never_shrinks() -> serde_json::Value {
-    serde_json::json!({
-        "rule": "!quantity(string(self.size)).isLessThan(quantity(string(oldSelf.size)))",
-        "message": "a volume cannot shrink",
-    })
-}
-
-/// The rule for a size that is surely a slip below a mebibyte: `10` is ten bytes, and `512m` half of one.
-pub(crate) fn is_roomy(unless: &str, size: &str, field: &str) -> serde_json::Value {
-    let size = format!("string({size})");
-    serde_json::json!({
-        "rule": format!("{unless} || (isQuantity({size}) && !quantity({size}).isLessThan(quantity('1Mi')))"),
-        "message": format!("write {field} with a unit of Mi, Gi, M or G, such as 2Gi"),
-    })
-}
-
-/// The rules for the `limits` and `requests` of a container, which a definition would otherwise take as any text.
-pub(crate) fn container_resources() -> Vec<serde_json::Value> {
-    let rules = |side: &str| {
-        let lacks = |resource| format!("!has(self.{side}) || !('{resource}' in self.{side})");
-        let cpu = serde_json::json!({
-            "rule": format!("{} || isQuantity(string(self.{side}['cpu']))", lacks("cpu")),
-            "message": format!("write {side}.cpu like 2 or 500m"),
-        });
-        [is_roomy(&lacks("memory"), &format!("self.{side}['memory']"), &format!("{side}.memory")), cpu]
-    };
-    [rules("limits"), rules("requests")].concat()
-}
-
 impl TryFrom<Quantity> for Size {
     type Error = String;
 

@@ -2,7 +2,8 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reference::{addressable_name, default_vhost, immutable_optional};
+use crate::reference::default_vhost;
+use crate::rules::{addressable_name, immutable_optional};
 use crate::{ClusterRef, Progress, Size};
 
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -2,7 +2,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reference::{addressable_name, immutable_optional};
+use crate::rules::{addressable_name, immutable_optional};
 use crate::{ClusterRef, DeletionPolicy, Progress, QueueType, Size};
 
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

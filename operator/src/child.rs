@@ -64,7 +64,7 @@ pub async fn look_up<K: Namespaced>(
     Ok(found)
 }
 
-fn check_ownership<P: Watchable, K: Watchable>(parent: &P, child: &K) -> Step<()> {
+pub fn check_ownership<P: Watchable, K: Watchable>(parent: &P, child: &K) -> Step<()> {
     let (kind, object) = (P::kind(&()), format!("{} {}", K::kind(&()), name(child)));
     let is_labelled = labelled_parent::<P>(child.meta()) == Some(name(parent));
     match child.meta().owner_references.iter().flatten().find(|owner| owner.controller == Some(true)) {

@@ -2,6 +2,7 @@
 
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
+use kube::Api;
 use kube::api::ObjectMeta;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rand::distr::{Alphanumeric, SampleString};
@@ -60,6 +61,19 @@ pub fn text(secret: Option<&Secret>, key: &str) -> Step<Option<String>> {
     bytes.map(|bytes| String::from_utf8(bytes.0.clone())).transpose().map_err(|_| {
         Verdict::stalled("Invalid", format!("{key} in Secret {} is not UTF-8: change it", name(secret)))
     })
+}
+
+/// The value under `key` in a Secret that is not the operator's, and that Secret. `reason` is for its absence.
+pub async fn supplied(
+    api: Api<Secret>,
+    name: &str,
+    key: &str,
+    reason: &'static str,
+) -> Step<(String, Option<Secret>)> {
+    let secret = api.get_opt(name).await?;
+    let missing = || Verdict::waiting(reason, format!("there is no Secret {name} with the key {key:?}"));
+    let value = text(secret.as_ref(), key).and_then(|value| value.ok_or_else(missing));
+    Ok((value.map_err(Verdict::retry)?, secret))
 }
 
 pub fn secret(metadata: ObjectMeta, entries: &[(&str, &str)]) -> Secret {

@@ -20,7 +20,7 @@ pub struct Claim {
 pub struct ManagedQueue {
     #[serde(flatten)]
     pub claim: Claim,
-    /// `classic` or `quorum`.
+    /// `classic`, `quorum` or `stream`.
     #[serde(rename = "type")]
     pub kind: String,
     pub durable: bool,
@@ -37,7 +37,7 @@ pub struct ManagedQueue {
 pub struct ManagedExchange {
     #[serde(flatten)]
     pub claim: Claim,
-    /// `direct`, `fanout`, `topic` or `headers`.
+    /// As in a declare, such as `topic`.
     #[serde(rename = "type")]
     pub kind: String,
     pub durable: bool,

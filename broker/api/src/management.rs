@@ -80,7 +80,7 @@ pub struct Permissions {
 pub struct Vhost {
     pub description: String,
     pub tags: Vec<String>,
-    /// The type of a durable queue that names none.
+    /// The type of a durable queue that names none. None keeps the present one, and the empty text lifts it.
     pub default_queue_type: Option<String>,
 }
 

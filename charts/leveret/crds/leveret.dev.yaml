@@ -1129,17 +1129,19 @@ spec:
               service:
                 default:
                   type: ClusterIP
-                description: The Service that clients connect to.
+                description: How clients reach the brokers.
                 properties:
                   annotations:
                     additionalProperties:
                       type: string
-                    description: For the load balancer, say.
+                    description: For the load balancer, say. They go on the external Service if there is one.
                     nullable: true
                     type: object
                   type:
                     default: ClusterIP
-                    description: As in a Service.
+                    description: >-
+                      Any but `ClusterIP` adds the Service `NAME-external`, which with `tls` has only
+                      the TLS ports.
                     enum:
                     - ClusterIP
                     - NodePort
@@ -1179,8 +1181,8 @@ spec:
                   clientCertificates:
                     default: Ignored
                     description: >-
-                      Whether clients may, or must, show a certificate from the Secret's `ca.crt`. It
-                      then logs them in.
+                      Whether clients of the TLS ports may, or must, show a certificate from the
+                      Secret's `ca.crt`. It then logs them in.
                     enum:
                     - Ignored
                     - Optional
@@ -3480,6 +3482,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              countedAt:
+                description: >-
+                  When these counts were first seen. While the state stays, they are refreshed at
+                  most every 15 s.
+                format: date-time
+                nullable: true
+                type: string
               forwarded:
                 description: Messages that the destination has confirmed since it started on that broker.
                 format: int64

@@ -14,6 +14,10 @@
 - apiGroups: [""]
   resources: [secrets, services, configmaps]
   verbs: [get, list, watch, create, patch]
+# But for a Cluster's external Service, once its spec asks for none.
+- apiGroups: [""]
+  resources: [services]
+  verbs: [delete]
 - apiGroups: [apps]
   resources: [statefulsets]
   verbs: [get, list, watch, create, patch]

@@ -1,14 +1,11 @@
 //! The Autoscaler.
 //!
-//! The deciding is pure: `meter` and `demand` turn depths into the workers that are needed, `policy` and
-//! `delay` turn that into a count, and `victims` picks who goes. The rest does as they say: `loads` reads the depths that
-//! the broker pushes, `drain` pauses and marks `workers`, and `target` writes the count.
+//! The deciding is pure: `policy` turns depths into a count, and `victims` picks who goes. The rest does as they
+//! say: `loads` reads the depths that the broker pushes, `drain` pauses and marks `workers`, and `target` writes
+//! the count.
 
-mod delay;
-mod demand;
 mod drain;
 mod loads;
-mod meter;
 mod policy;
 #[cfg(test)]
 mod simulation;

@@ -113,7 +113,26 @@ pub async fn apply(cluster: &Cluster, inputs: &Inputs, context: &Context) -> Ste
         child::apply(build::peers(cluster, inputs.replicas), context),
         child::apply(build::disruption_budget(cluster), context),
     )?;
+    expose(cluster, context).await?;
     Ok(child::apply(stateful_set, context).await?)
+}
+
+async fn expose(cluster: &Cluster, context: &Context) -> Step<()> {
+    let name = Names::of(cluster).external_service();
+    match build::external_service(cluster) {
+        Some(service) => {
+            child::look_up::<Service>(cluster, &name, context).await?;
+            child::apply(service, context).await?;
+        }
+        // Another's Service may then have the name.
+        None => {
+            let found = context.api::<Service>(cluster).get_opt(&name).await?;
+            if let Some(own) = found.filter(|service| child::check_ownership(cluster, service).is_ok()) {
+                child::delete(&own, &context.kube).await?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Without it a pod would hang unstarted, and the rollout would have taken a broker for nothing.

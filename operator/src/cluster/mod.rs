@@ -1,7 +1,8 @@
 //! The Cluster: its Kubernetes children, the link to its brokers, and the procedures that change them.
 //!
 //! `children` reads what exists and `build` makes what should. `resize`, `rollout` and `format` choose the next
-//! step from what exists alone, so the operator may die between any two. `procedures` takes that step.
+//! step from what exists alone, so the operator may die between any two. `procedures` takes that step, and
+//! begins a shrink only if there is `room`.
 
 mod build;
 mod children;
@@ -10,11 +11,13 @@ mod pods;
 mod procedures;
 mod resize;
 mod rollout;
+mod room;
 mod volumes;
 
 use kube::runtime::events::EventType;
-use leveret_api::{Client, ClusterInfo, Permissions, User};
+use leveret_api::{Client, ClusterInfo, Permissions, User, Vhost};
 use leveret_crds::{Cluster, ClusterStatus, Progress};
+use serde::de::IgnoredAny;
 
 pub use self::build::{AMQP, host};
 use self::build::{Inputs, Names};
@@ -117,7 +120,10 @@ async fn ask(
 /// Every new watch brings a pass, so brokers that come back empty get their user again.
 async fn put_default_user(broker: &Client, user: &Credentials) -> Result<(), leveret_api::Error> {
     let all = || ".*".to_owned();
-    broker.put_vhost("/").await?;
+    // A put would wipe the description that a Vhost resource gives it, and the two would take turns for ever.
+    if broker.find::<IgnoredAny>(&["vhosts", "/"]).await?.is_none() {
+        broker.put_vhost("/", &Vhost::default()).await?;
+    }
     broker.put_user(&user.username, &User { password: user.password.clone(), tags: String::new() }).await?;
     broker
         .put_permissions("/", &user.username, &Permissions { configure: all(), write: all(), read: all() })
@@ -136,5 +142,23 @@ async fn record(cluster: &mut Cluster, existing: &Existing, info: Option<&Cluste
     if status.cluster_id.replace(info.id.clone()).is_some_and(|before| before != info.id) {
         let note = "the brokers came back with empty disks: their messages are gone, and the topology is applied again";
         report::event(cluster, EventType::Warning, "Refounded", note, context).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::fixture::FakeBroker;
+
+    #[tokio::test]
+    async fn the_default_vhost_is_made_if_it_is_missing_and_otherwise_left_as_it_is() {
+        let user = Credentials { username: "app".into(), password: "secret".into() };
+        for (objects, is_put) in [(json!({}), true), (json!({"/api/vhosts/%2F": {"name": "/"}}), false)] {
+            let broker = FakeBroker::holding(objects).await;
+            put_default_user(&broker.client, &user).await.unwrap();
+            assert_eq!(broker.writes().contains(&"PUT /api/vhosts/%2F".to_owned()), is_put);
+        }
     }
 }

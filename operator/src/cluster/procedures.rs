@@ -4,18 +4,18 @@ use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use kube::runtime::events::EventType;
-use leveret_api::{Client, ClusterInfo, Error, Method, RefusalKind};
+use leveret_api::{Client, ClusterInfo, RefusalKind};
 use leveret_crds::Cluster;
 
 use super::build::Names;
 use super::children::Existing;
 use super::format;
 use super::pods::{BrokerPod, SHORT_RUN};
-use super::resize::{self, Plan, Removal};
+use super::resize::{Plan, Removal};
 use super::rollout::{self, Rollout};
+use super::room::{self, Holding};
 use crate::context::Context;
 use crate::controller::Reconciler;
-use crate::link::CALL_TIMEOUT;
 use crate::verdict::{Step, Verdict};
 use crate::{child, report};
 
@@ -118,13 +118,8 @@ async fn remove(
     let doing = match step {
         Removal::Begin(_) => {
             if is_member(&name, info) {
-                let queues = broker.call(Method::GET, &["queues"], &[], None, CALL_TIMEOUT).await?;
-                let queues: Vec<_> = serde_json::from_value(queues).map_err(Error::from)?;
-                if let Some((reason, message)) =
-                    resize::obstacle(&name, cluster.spec.replicas, &info.members, &queues)
-                {
-                    return Err(Verdict::waiting(reason, message).retry());
-                }
+                let queues: Vec<Holding> = broker.get(&["queues"]).await?;
+                room::check(&name, cluster.spec.replicas, &info.members, &queues)?;
             }
             let status = cluster.status_or_default();
             (status.retiring, status.retiring_is_member) = (Some(ordinal), Some(is_member(&name, info)));
@@ -134,7 +129,7 @@ async fn remove(
             cluster.status_or_default().retiring_is_member = Some(true);
             match broker.retire(&name).await {
                 // It has left since the brokers were asked.
-                Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => {}
+                Err(error) if error.is(RefusalKind::NotFound) => {}
                 retired => retired.map_err(|error| Verdict::from(error).retry())?,
             }
             match info.members.iter().any(|member| member.name == name && !member.reachable) {

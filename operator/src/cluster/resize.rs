@@ -5,7 +5,6 @@
 
 use leveret_api::{ClusterInfo, Member};
 use leveret_crds::Cluster;
-use serde::Deserialize;
 
 use super::children::Existing;
 use crate::pod;
@@ -90,79 +89,12 @@ pub fn plan(seen: &Seen) -> Plan {
     Plan { replicas: needed.max(leaving), step: Some(step) }
 }
 
-/// A queue, as the broker lists it.
-#[derive(Deserialize)]
-pub struct Holding {
-    #[serde(default)]
-    message_bytes: Option<u64>,
-    node: Option<String>,
-    #[serde(default)]
-    members: Vec<String>,
-}
-
-/// Why the data of the broker `leaving` cannot move to the brokers that stay.
-pub fn obstacle(
-    leaving: &str,
-    wanted: i32,
-    members: &[Member],
-    queues: &[Holding],
-) -> Option<(&'static str, String)> {
-    let stays = |name: &str| pod::ordinal(name).is_some_and(|ordinal| ordinal < wanted);
-    let mut room = Vec::new();
-    for member in members.iter().filter(|member| stays(&member.name)) {
-        let Some(report) = member.report.as_ref().filter(|_| member.voter) else {
-            return Some((
-                "ShrinkWaits",
-                format!("{leaving} stays until {} is up to take its data", member.name),
-            ));
-        };
-        room.push(report.disk_free_bytes.saturating_sub(report.disk_limit_bytes));
-    }
-    // A queue needs new copies where too few of its members stay.
-    let copies = |queue: &Holding| {
-        let holders: Vec<_> = if queue.members.is_empty() {
-            queue.node.iter().collect()
-        } else {
-            queue.members.iter().collect()
-        };
-        holders.len().min(room.len()).saturating_sub(holders.iter().filter(|name| stays(name)).count()) as u64
-    };
-    let moving = queues
-        .iter()
-        .map(|queue| (queue.message_bytes.unwrap_or(0), copies(queue)))
-        .filter(|&(_, copies)| copies > 0);
-    let (total, largest) =
-        moving.fold((0, 0), |(total, largest), (bytes, copies)| (total + bytes * copies, bytes.max(largest)));
-    let fits = total <= room.iter().sum() && largest <= room.iter().copied().max().unwrap_or(0);
-    // Rounded, so that traffic does not rewrite the status with each message.
-    let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20);
-    (!fits).then(|| {
-        let (total, room) = (mebibytes(total), mebibytes(room.iter().sum()));
-        let message = format!(
-            "{leaving} stays, for {total} MiB must move and do not fit on the remaining disks ({room} MiB free in all): \
-             grow storage.size, or let the queues drain"
-        );
-        ("ShrinkDoesNotFit", message)
-    })
-}
-
 #[cfg(test)]
 mod tests {
-    use leveret_api::MemberReport;
-
     use super::*;
-    use crate::fixture::parse;
 
     fn members(count: i32) -> Vec<Member> {
-        let report =
-            MemberReport { disk_free_bytes: 11 << 20, disk_limit_bytes: 1 << 20, ..MemberReport::default() };
-        let member = |ordinal| Member {
-            name: format!("shop-{ordinal}"),
-            voter: true,
-            report: Some(report.clone()),
-            ..Member::default()
-        };
-        (0..count).map(member).collect()
+        (0..count).map(|ordinal| Member { name: format!("shop-{ordinal}"), ..Member::default() }).collect()
     }
 
     /// Kubernetes and brokers that do as they are told, one thing for each pass.
@@ -247,30 +179,5 @@ mod tests {
     fn a_cluster_made_again_starts_a_broker_for_each_kept_volume() {
         let seen = Seen { wanted: 1, claims: vec![(0, true), (2, true), (4, false)], ..Seen::default() };
         assert_eq!(plan(&seen).replicas, 3);
-    }
-
-    #[test]
-    fn a_shrink_needs_room_only_for_the_copies_that_it_makes() {
-        let judge = |size, wanted, queues: &str| {
-            obstacle("shop-x", wanted, &members(size), &parse::<Vec<_>>(queues)).map(|(reason, _)| reason)
-        };
-        let replicated = "[{message_bytes: 20000000, members: [shop-0, shop-1, shop-2]}]";
-        assert_eq!(judge(3, 1, replicated), None);
-        assert_eq!(judge(3, 1, "[{message_bytes: 9000000, node: shop-2}]"), None);
-        assert_eq!(
-            judge(3, 1, "[{message_bytes: 9000000, node: shop-2}, {message_bytes: 9000000, node: shop-1}]"),
-            Some("ShrinkDoesNotFit")
-        );
-        assert_eq!(judge(5, 3, &replicated.replace("shop-2", "shop-4")), Some("ShrinkDoesNotFit"));
-    }
-
-    #[test]
-    fn a_shrink_waits_for_a_broker_that_is_to_stay() {
-        let mut members = members(3);
-        members[0].report = None;
-        assert_eq!(
-            obstacle("shop-2", 1, &members, &[]).unwrap().1,
-            "shop-2 stays until shop-0 is up to take its data"
-        );
     }
 }

@@ -18,7 +18,6 @@ use crate::change::{Change, Changes, ClusterKey, ObjectKey};
 use crate::credentials::Credentials;
 use crate::verdict::with_causes;
 
-pub const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const RECONNECT_AFTER: Duration = Duration::from_millis(500);
 
 /// Where a Cluster's brokers are, and the users that the Cluster itself keeps.
@@ -63,7 +62,12 @@ impl Links {
         }
         let client = Client::new(&access.address, &access.admin.username, &access.admin.password)?;
         let state = Arc::new(RwLock::new(Err("connecting".to_owned())));
-        let watch = Watch { cluster: cluster.clone(), state: state.clone(), changes: self.changes.clone() };
+        let watch = Watch {
+            cluster: cluster.clone(),
+            default_username: access.default_username.clone(),
+            state: state.clone(),
+            changes: self.changes.clone(),
+        };
         let task = tokio::spawn(watch.run(client.clone())).abort_handle();
         links.insert(cluster.clone(), Link { access, client, state, task });
         self.changes.announce(Change::Cluster(cluster.clone()));
@@ -105,6 +109,7 @@ impl Links {
 
 struct Watch {
     cluster: ClusterKey,
+    default_username: String,
     state: Arc<RwLock<LinkState>>,
     changes: Changes,
 }
@@ -142,11 +147,46 @@ impl Watch {
             } else if let Some(picture) = &mut initial {
                 picture.apply(&self.cluster, event);
             } else {
-                let changes =
-                    self.state.write().as_mut().ok().map(|picture| picture.apply(&self.cluster, event));
-                changes.into_iter().flatten().for_each(|change| self.changes.announce(change));
+                self.hear(event);
             }
         }
         Ok(())
+    }
+
+    fn hear(&self, event: WatchEvent) {
+        // The Cluster puts its user back, as after a restore that brought another password for it.
+        if matches!(&event, WatchEvent::User { name } if *name == self.default_username) {
+            self.changes.announce(Change::resource::<Cluster>(&self.cluster.namespace, &self.cluster.name));
+        }
+        let changes = self.state.write().as_mut().ok().map(|picture| picture.apply(&self.cluster, event));
+        changes.into_iter().flatten().for_each(|change| self.changes.announce(change));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{FutureExt, StreamExt};
+
+    use super::*;
+    use crate::fixture::shop;
+
+    #[test]
+    fn a_change_of_the_default_user_and_of_no_other_brings_a_pass_of_the_cluster() {
+        for (name, is_announced) in [("default_user", true), ("billing", false)] {
+            let state = Arc::new(RwLock::new(Ok(Picture::default())));
+            let watch = Watch {
+                cluster: shop(),
+                default_username: "default_user".into(),
+                state,
+                changes: Changes::new(),
+            };
+            let mut heard = watch.changes.listen(false).boxed();
+            watch.hear(WatchEvent::User { name: name.into() });
+            let mut heard = std::iter::from_fn(|| heard.next().now_or_never()?);
+            assert_eq!(
+                heard.any(|change| *change == Change::resource::<Cluster>("store", "shop")),
+                is_announced
+            );
+        }
     }
 }

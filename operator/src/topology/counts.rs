@@ -40,9 +40,14 @@ pub fn shown(queue: &Queue) -> Option<&QueueCounts> {
     queue.status.as_ref()?.counts.as_ref()
 }
 
+/// Whether counts that have been shown since then must stay a little longer.
+pub fn is_recent(since: &Time, now: Timestamp) -> bool {
+    now.duration_since(since.0) < SHOWN_AT_LEAST
+}
+
 /// What the status should show now.
 pub fn next(shown: Option<&QueueCounts>, reading: Reading, now: Timestamp) -> Option<QueueCounts> {
-    if shown.is_some_and(|shown| now.duration_since(shown.since.0) < SHOWN_AT_LEAST) {
+    if shown.is_some_and(|shown| is_recent(&shown.since, now)) {
         return shown.cloned();
     }
     let Reading::Known(depth) = reading else { return None };

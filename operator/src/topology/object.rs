@@ -127,7 +127,7 @@ async fn clean_up<K: Object>(resource: &K, heir: Option<&K>, context: &Context) 
             Ok(())
         }
         // This resource never came to manage the object, so it has no say in its end.
-        Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotOwner => Ok(()),
+        Err(error) if error.is(RefusalKind::NotOwner) => Ok(()),
         Err(error) => Err(error.into()),
     }
 }

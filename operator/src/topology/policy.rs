@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use leveret_api::{Client, Error, Method, RefusalKind};
 use leveret_crds::{Policy, Progress};
 use serde_json::{Value, json};
@@ -7,9 +9,10 @@ use super::object::{Object, reconciled_as_object};
 use crate::change::{Change, Placed};
 use crate::context::Context;
 use crate::controller::Reconciler;
-use crate::link::CALL_TIMEOUT;
 use crate::tenancy;
 use crate::verdict::{Step, Verdict};
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Reconciler for Policy {
     reconciled_as_object!(policies);
@@ -67,17 +70,15 @@ impl Object for Policy {
         }
         match call(self, Method::DELETE, None, broker).await {
             // What was not found may have been a queue that the guard asked.
-            Err(error) if is_not_found(&error) => match call(self, Method::GET, None, broker).await {
-                Err(error) if is_not_found(&error) => Ok(()),
-                _ => Err(error),
-            },
+            Err(error) if error.is(RefusalKind::NotFound) => {
+                match call(self, Method::GET, None, broker).await {
+                    Err(error) if error.is(RefusalKind::NotFound) => Ok(()),
+                    _ => Err(error),
+                }
+            }
             deleted => deleted,
         }
     }
-}
-
-fn is_not_found(error: &Error) -> bool {
-    matches!(error, Error::Refused(refusal) if refusal.error == RefusalKind::NotFound)
 }
 
 async fn call(policy: &Policy, method: Method, body: Option<Value>, broker: &Client) -> Result<(), Error> {

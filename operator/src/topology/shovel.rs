@@ -1,17 +1,18 @@
 //! A shovel reaches any vhost and any host, so only the Cluster's own namespace may have one.
 //! The watch does not tell of shovels, and their counts always change, so each is looked at now and then.
 
-use k8s_openapi::api::core::v1::Secret;
-use leveret_api::{Client, Error, Method, RefusalKind};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
+use leveret_api::{Client, Error};
 use leveret_crds::{Progress, Shovel, ShovelEnd, ShovelSpec, ShovelStatus};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::counts;
 use super::object::{Object, reconciled_as_object};
 use crate::change::{Change, Placed};
 use crate::context::Context;
 use crate::controller::Reconciler;
-use crate::link::CALL_TIMEOUT;
 use crate::verdict::{Step, Verdict};
 use crate::{child, credentials, tenancy};
 
@@ -66,13 +67,11 @@ impl Object for Shovel {
             }
         }
         value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
-        let body = Some(json!({"value": value}).to_string().into_bytes());
-        let stored = broker.call(Method::PUT, &parameter(self), &[], body, CALL_TIMEOUT).await;
-        stored.map_err(|error| Verdict::from(error).again_in(child::LOOK_AGAIN_AFTER))?;
-        let path = ["shovels", "vhost", self.vhost(), self.broker_name()];
-        let row = broker.call(Method::GET, &path, &[], None, CALL_TIMEOUT).await;
+        let failed = |error| Verdict::from(error).again_in(child::LOOK_AGAIN_AFTER);
+        store(&parameter(self), value, broker).await.map_err(failed)?;
+        let row: Result<Value, _> = broker.get(&["shovels", "vhost", self.vhost(), self.broker_name()]).await;
         let row = row.map_err(|error| Verdict::from(error).retry())?;
-        Ok(report(&row, self.status_or_default()))
+        Ok(report(&row, self.status_or_default(), Timestamp::now()))
     }
 
     async fn delete(&self, _if_unused: bool, broker: &Client) -> Result<(), Error> {
@@ -80,10 +79,7 @@ impl Object for Shovel {
         if self.is_tenant() {
             return Ok(());
         }
-        match broker.call(Method::DELETE, &parameter(self), &[], None, CALL_TIMEOUT).await {
-            Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => Ok(()),
-            deleted => deleted.map(drop),
-        }
+        broker.delete(&parameter(self), &[]).await
     }
 }
 
@@ -91,10 +87,24 @@ fn parameter(shovel: &Shovel) -> [&str; 4] {
     ["parameters", "shovel", shovel.vhost(), shovel.broker_name()]
 }
 
-fn report(row: &Value, status: &mut ShovelStatus) -> Verdict {
-    [status.state, status.node] = ["state", "node"].map(|key| row[key].as_str().map(str::to_owned));
-    [status.forwarded, status.pending, status.refused] =
-        ["forwarded", "pending", "refused"].map(|key| row[key].as_i64());
+/// The broker logs every put of a parameter, so one that would change nothing is not sent.
+async fn store(path: &[&str], value: Value, broker: &Client) -> Result<(), Error> {
+    if broker.find::<Value>(path).await?.is_some_and(|stored| stored["value"] == value) {
+        return Ok(());
+    }
+    broker.put(path, &json!({"value": value})).await
+}
+
+fn report(row: &Value, status: &mut ShovelStatus, now: Timestamp) -> Verdict {
+    let [state, node] = ["state", "node"].map(|key| row[key].as_str().map(str::to_owned));
+    let counts = ["forwarded", "pending", "refused"].map(|key| row[key].as_i64());
+    // Each write of the status brings a pass, which under traffic would find new counts at once.
+    let is_due = counts != [status.forwarded, status.pending, status.refused]
+        && !status.counted_at.as_ref().is_some_and(|since| counts::is_recent(since, now));
+    if is_due || (&state, &node) != (&status.state, &status.node) {
+        [status.forwarded, status.pending, status.refused] = counts;
+        (status.state, status.node, status.counted_at) = (state, node, Some(Time(now)));
+    }
     let reason = row["reason"].as_str().unwrap_or_default();
     let verdict = match status.state.as_deref() {
         Some("running") => Verdict::ready("Running", "it is connected to both ends"),
@@ -109,13 +119,10 @@ async fn uris(shovel: &Shovel, end: &ShovelEnd, context: &Context) -> Step<Vec<S
     let Some(from) = &end.uri_from else {
         return Ok(vec![in_vhost("amqp://", end.vhost.as_deref().unwrap_or(shovel.vhost()))]);
     };
-    let (name, key) = (&from.secret_name, &from.key);
-    let secret = context.api::<Secret>(shovel).get_opt(name).await?;
-    let missing =
-        || Verdict::waiting("UriNotFound", format!("there is no Secret {name} with the key {key:?}"));
-    let text = credentials::text(secret.as_ref(), key).and_then(|text| text.ok_or_else(missing));
+    let (text, _) =
+        credentials::supplied(context.api(shovel), &from.secret_name, &from.key, "UriNotFound").await?;
     let placed = |uri: String| end.vhost.as_deref().map_or(uri.clone(), |vhost| in_vhost(&uri, vhost));
-    Ok(split(&text.map_err(Verdict::retry)?).map(placed).collect())
+    Ok(split(&text).map(placed).collect())
 }
 
 /// A password may hold a comma.
@@ -146,7 +153,34 @@ fn in_vhost(uri: &str, vhost: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixture::FakeBroker;
     use crate::verdict::State;
+
+    #[tokio::test]
+    async fn a_shovel_is_put_only_if_the_broker_has_it_otherwise() {
+        let broker =
+            FakeBroker::holding(json!({"/api/same": {"value": {"a": 1}}, "/api/other": {"value": {"a": 2}}}))
+                .await;
+        for name in ["same", "other", "absent"] {
+            store(&[name], json!({"a": 1}), &broker.client).await.unwrap();
+        }
+        assert_eq!(broker.writes(), ["PUT /api/other", "PUT /api/absent"]);
+    }
+
+    #[test]
+    fn counts_change_the_status_at_most_every_fifteen_seconds_unless_the_state_changes_too() {
+        let mut status = ShovelStatus::default();
+        let mut after = |second, state: &str, forwarded: i64| {
+            let now = Timestamp::from_second(second).unwrap();
+            report(&json!({"state": state, "forwarded": forwarded}), &mut status, now);
+            (status.forwarded.unwrap(), status.counted_at.as_ref().unwrap().0.as_second())
+        };
+        assert_eq!(after(0, "running", 1), (1, 0));
+        assert_eq!(after(14, "running", 2), (1, 0));
+        assert_eq!(after(15, "running", 3), (3, 15));
+        assert_eq!(after(16, "blocked", 4), (4, 16));
+        assert_eq!(after(600, "blocked", 4), (4, 16));
+    }
 
     #[test]
     fn each_uri_of_a_list_gets_the_vhost_and_keeps_the_rest() {
@@ -159,7 +193,11 @@ mod tests {
     #[test]
     fn a_blocked_shovel_stalls_with_the_brokers_reason() {
         let mut status = ShovelStatus::default();
-        let verdict = report(&json!({"state": "blocked", "reason": "it is full", "pending": 3}), &mut status);
+        let verdict = report(
+            &json!({"state": "blocked", "reason": "it is full", "pending": 3}),
+            &mut status,
+            Timestamp::now(),
+        );
         assert_eq!(
             (verdict.state, &*verdict.message, status.pending),
             (State::Stalled, "it is full", Some(3))

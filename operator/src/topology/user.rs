@@ -1,11 +1,12 @@
 //! A user has no owner on the broker, so a tag names the namespace that it belongs to.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
-use leveret_api::{Client, Error, Method, Permissions, Refusal, RefusalKind};
+use leveret_api::{Client, Error, Permissions, Refusal, RefusalKind};
 use leveret_crds::{ClusterRef, Progress, User};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::object::{Object, reconciled_as_object};
@@ -13,12 +14,12 @@ use crate::change::{Change, Placed, full_name, name, namespace};
 use crate::context::Context;
 use crate::controller::Reconciler;
 use crate::credentials::{self, Credentials};
-use crate::link::CALL_TIMEOUT;
 use crate::verdict::{Step, Verdict};
 use crate::{child, finalizer, tenancy};
 
 /// On the Secret: the `spec.rotation` that its password was generated for.
 const ROTATION_ANNOTATION: &str = "leveret.dev/rotation";
+const NOT_FOUND: &str = "PasswordNotFound";
 
 impl Placed for User {
     fn cluster_ref(&self) -> &ClusterRef {
@@ -101,7 +102,8 @@ impl Object for User {
         // The Secret first, so that no crash leaves the broker with a password that is written nowhere.
         let mut body = match &self.spec.password_hash_from {
             Some(from) => {
-                let (hash, source) = supplied(self, &from.secret_name, "hash", context).await?;
+                let (hash, source) =
+                    credentials::supplied(context.api(self), &from.secret_name, "hash", NOT_FOUND).await?;
                 let algorithm = credentials::text(source.as_ref(), "algorithm")?;
                 json!({"password_hash": hash, "hashing_algorithm": algorithm.as_deref().unwrap_or("rabbit_password_hashing_sha256")})
             }
@@ -110,9 +112,7 @@ impl Object for User {
         body["tags"] = self.spec.tags.iter().map(|tag| json!(tag)).chain([json!(owner_tag(self))]).collect();
         // Before the password changes hands, so that it opens nothing that this resource does not list.
         revoke(self, |vhost| !self.vhosts().contains(&vhost), broker).await?;
-        broker
-            .call(Method::PUT, &["users", user], &[], Some(body.to_string().into_bytes()), CALL_TIMEOUT)
-            .await?;
+        broker.put(&["users", user], &body).await?;
         if !self.is_tenant() {
             for (limit, value) in self.spec.limits.clone().unwrap_or_default().named() {
                 broker.set_user_limit(user, limit, value).await?;
@@ -141,28 +141,34 @@ async fn write_secret(user: &User, context: &Context) -> Step<Credentials> {
     let existing: Option<Secret> = child::look_up(user, &secret_name, context).await?;
     let rotation = user.spec.rotation.clone().unwrap_or_default();
     let password = match &user.spec.password_from {
-        Some(from) => supplied(user, &from.secret_name, &from.key, context).await?.0,
+        Some(from) => {
+            credentials::supplied(context.api(user), &from.secret_name, &from.key, NOT_FOUND).await?.0
+        }
         None => {
             let is_current =
-                |secret: &Secret| secret.annotations().get(ROTATION_ANNOTATION) == Some(&rotation);
-            credentials::kept_or_random(existing.filter(is_current).as_ref(), "password")?
+                |secret: &&Secret| secret.annotations().get(ROTATION_ANNOTATION) == Some(&rotation);
+            credentials::kept_or_random(existing.as_ref().filter(is_current), "password")?
         }
     };
     let credentials = Credentials { username: user.broker_name().to_owned(), password };
     let vhost = user.vhosts().first().copied().unwrap_or("/");
     let mut secret = credentials.for_clients(child::metadata(user, secret_name), &user.cluster(), vhost);
     secret.annotations_mut().insert(ROTATION_ANNOTATION.to_owned(), rotation);
-    child::apply(secret, context).await?;
+    if !existing.is_some_and(|existing| is_written(&secret, &existing)) {
+        child::apply(secret, context).await?;
+    }
     Ok(credentials)
 }
 
-/// A value from a Secret that is not the operator's, and that Secret.
-async fn supplied(user: &User, secret: &str, key: &str, context: &Context) -> Step<(String, Option<Secret>)> {
-    let source = context.api::<Secret>(user).get_opt(secret).await?;
-    let missing =
-        || Verdict::waiting("PasswordNotFound", format!("there is no Secret {secret} with the key {key:?}"));
-    let value = credentials::text(source.as_ref(), key).and_then(|value| value.ok_or_else(missing));
-    Ok((value.map_err(Verdict::retry)?, source))
+/// A User with `passwordFrom` has a pass every few seconds, which must cost no write.
+fn is_written(wanted: &Secret, existing: &Secret) -> bool {
+    let holds = |wanted: &BTreeMap<String, String>, existing: &BTreeMap<String, String>| {
+        wanted.iter().all(|(key, value)| existing.get(key) == Some(value))
+    };
+    existing.data == wanted.data
+        && existing.owner_references() == wanted.owner_references()
+        && holds(wanted.labels(), existing.labels())
+        && holds(wanted.annotations(), existing.annotations())
 }
 
 fn owner_tag(user: &User) -> String {
@@ -175,7 +181,7 @@ async fn is_ours(user: &User, broker: &Client) -> Result<Option<bool>, Error> {
     struct Found {
         tags: Vec<String>,
     }
-    let found: Option<Found> = get(&["users", user.broker_name()], broker).await?;
+    let found: Option<Found> = broker.find(&["users", user.broker_name()]).await?;
     Ok(found.map(|found| found.tags.contains(&owner_tag(user))))
 }
 
@@ -184,7 +190,7 @@ async fn revoke(user: &User, is_unwanted: impl Fn(&str) -> bool, broker: &Client
     struct Held {
         vhost: String,
     }
-    let held: Option<Vec<Held>> = get(&["users", user.broker_name(), "permissions"], broker).await?;
+    let held: Option<Vec<Held>> = broker.find(&["users", user.broker_name(), "permissions"]).await?;
     for Held { vhost } in held.unwrap_or_default() {
         if is_unwanted(&vhost) {
             broker.delete_permissions(&vhost, user.broker_name()).await?;
@@ -193,9 +199,19 @@ async fn revoke(user: &User, is_unwanted: impl Fn(&str) -> bool, broker: &Client
     Ok(())
 }
 
-async fn get<T: DeserializeOwned>(path: &[&str], broker: &Client) -> Result<Option<T>, Error> {
-    match broker.call(Method::GET, path, &[], None, CALL_TIMEOUT).await {
-        Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => Ok(None),
-        found => Ok(Some(serde_json::from_value(found?)?)),
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::parse;
+
+    #[test]
+    fn a_secret_is_written_again_only_if_a_part_of_the_operators_differs() {
+        let secret = |labels: &str, password: &str| -> Secret {
+            parse(&format!("{{metadata: {{labels: {{{labels}}}}}, data: {{password: {password}}}}}"))
+        };
+        let wanted = secret("by: us", "YQ==");
+        assert!(is_written(&wanted, &secret("by: us, team: red", "YQ==")));
+        assert!(!is_written(&wanted, &secret("by: us", "Yg==")));
+        assert!(!is_written(&wanted, &secret("team: red", "YQ==")));
     }
 }

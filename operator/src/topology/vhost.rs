@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use leveret_api::{Client, Error};
-use leveret_crds::{ClusterRef, DeletionPolicy, Progress, Vhost, VhostLimits};
+use leveret_crds::{ClusterRef, DeletionPolicy, Progress, QueueType, Vhost, VhostLimits};
 
 use super::object::{Object, reconciled_as_object};
 use crate::change::{Change, Placed};
@@ -65,14 +65,14 @@ impl Object for Vhost {
         tenancy::reserve(self, spec.deletion_policy == DeletionPolicy::Delete, "delete a vhost")?;
         let vhost = leveret_api::Vhost {
             description: spec.description.clone().unwrap_or_default(),
-            default_queue_type: spec.default_queue_type.map(|kind| kind.as_str().to_owned()),
+            default_queue_type: Some(spec.default_queue_type.map_or("", QueueType::as_str).to_owned()),
             tags: Vec::new(),
         };
         Ok((vhost, spec.limits.clone().unwrap_or_default()))
     }
 
     async fn put(&mut self, (vhost, limits): Self::Request, broker: &Client, _: &Context) -> Step<Verdict> {
-        broker.put_vhost_with(self.broker_name(), &vhost).await?;
+        broker.put_vhost(self.broker_name(), &vhost).await?;
         if !self.is_tenant() {
             for (limit, value) in limits.named() {
                 broker.set_vhost_limit(self.broker_name(), limit, value).await?;
@@ -83,5 +83,17 @@ impl Object for Vhost {
 
     async fn delete(&self, if_unused: bool, broker: &Client) -> Result<(), Error> {
         broker.delete_vhost(self.broker_name(), if_unused).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::resource;
+
+    #[test]
+    fn a_default_queue_type_that_is_taken_out_of_the_spec_is_lifted() {
+        let vhost: Vhost = resource("red", "clusterRef: {name: shop}");
+        assert_eq!(vhost.build().unwrap().0.default_queue_type.as_deref(), Some(""));
     }
 }

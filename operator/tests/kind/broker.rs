@@ -1,13 +1,12 @@
 //! The Cluster `shop` as its clients see it, through port-forwards.
 
 use std::process::Stdio;
-use std::time::Duration;
 
 use anyhow::Context;
 use lapin::options::{BasicGetOptions, BasicPublishOptions, ConfirmSelectOptions, QueueDeclareOptions};
 use lapin::types::FieldTable;
 use lapin::{BasicProperties, Channel, Confirmation, Connection, ConnectionProperties};
-use leveret_api::{Client, Error, Method, QueueInfo, RefusalKind};
+use leveret_api::{Client, QueueInfo};
 use rand::seq::IteratorRandom;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
@@ -94,7 +93,7 @@ impl Broker {
 
     /// A route under `/api`, unless it finds nothing.
     pub async fn get(&self, path: &[&str]) -> Option<serde_json::Value> {
-        found(self.api.call(Method::GET, path, &[], None, Duration::from_secs(20)).await)
+        self.api.find(path).await.unwrap()
     }
 
     pub async fn declare(&self, queue: &str, arguments: FieldTable) {
@@ -133,7 +132,7 @@ impl Broker {
     }
 
     pub async fn queue(&self, name: &str) -> Option<QueueInfo> {
-        found(self.api.queue("/", name).await)
+        self.api.find(&["queues", "/", name]).await.unwrap()
     }
 
     pub async fn holds(&self, queue: &str, messages: u64) {
@@ -149,13 +148,6 @@ impl Broker {
             .exchange_declare(name.into(), lapin::ExchangeKind::Direct, passive, FieldTable::default())
             .await
             .is_ok()
-    }
-}
-
-fn found<T>(answer: Result<T, Error>) -> Option<T> {
-    match answer {
-        Err(Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound => None,
-        found => Some(found.unwrap()),
     }
 }
 

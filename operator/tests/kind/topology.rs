@@ -142,7 +142,7 @@ async fn bindings_follow_edits_and_drift_is_mended() {
 
     namespace.put("Queue", "staged", "vhost: staging").await;
     namespace.reaches("lvq/staged", "NotFound").await;
-    broker.api.put_vhost("staging").await.unwrap();
+    broker.api.put_vhost("staging", &Default::default()).await.unwrap();
     namespace.reaches("lvq/staged", "Applied").await;
 }
 

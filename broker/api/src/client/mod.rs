@@ -38,6 +38,13 @@ pub enum Error {
     Json(#[from] serde_json::Error),
 }
 
+impl Error {
+    /// Whether the broker answered, and refused for this cause.
+    pub fn is(&self, kind: RefusalKind) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.error == kind)
+    }
+}
+
 /// Cheap to clone; clones share their connections. It has no `Debug`, for it holds a password.
 #[derive(Clone)]
 pub struct Client {
@@ -79,7 +86,7 @@ impl Client {
         Ok(Self { http, patient, base, username: username.to_owned(), password: password.to_owned() })
     }
 
-    /// Any route, given as its segments after `/api`. An empty answer is null.
+    /// Any route, given as its segments after `/api`, for as long as `timeout`. An empty answer is null.
     pub async fn call(
         &self,
         method: Method,
@@ -102,23 +109,40 @@ impl Client {
         Ok(lines.map(|line| Ok(serde_json::from_str(&line?)?)))
     }
 
-    async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, Error> {
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, Error> {
         Ok(send(self.request(Method::GET, path)?).await?.json().await?)
     }
 
-    async fn put(&self, path: &[&str], body: &impl Serialize) -> Result<Response, Error> {
-        send(self.request(Method::PUT, path)?.json(body)).await
+    /// None if there is no such object.
+    pub async fn find<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Option<T>, Error> {
+        match self.get(path).await {
+            Err(error) if error.is(RefusalKind::NotFound) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub async fn put(&self, path: &[&str], body: &impl Serialize) -> Result<(), Error> {
+        send(self.request(Method::PUT, path)?.json(body)).await.map(drop)
     }
 
     async fn post(&self, path: &[&str], body: &impl Serialize) -> Result<(), Error> {
         send(self.request(Method::POST, path)?.json(body)).await.map(drop)
     }
 
+    async fn ask<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T, Error> {
+        Ok(send(self.request(method, path)?.json(body)).await?.json().await?)
+    }
+
     /// What does not exist counts as deleted.
-    async fn delete(&self, path: &[&str], query: &[(&str, bool)]) -> Result<(), Error> {
+    pub async fn delete(&self, path: &[&str], query: &[(&str, bool)]) -> Result<(), Error> {
         match send(self.request(Method::DELETE, path)?.query(query)).await {
-            Ok(_) | Err(Error::Refused(Refusal { error: RefusalKind::NotFound, .. })) => Ok(()),
-            Err(error) => Err(error),
+            Err(error) if error.is(RefusalKind::NotFound) => Ok(()),
+            deleted => deleted.map(drop),
         }
     }
 

@@ -1,4 +1,4 @@
-//! The routes that have types. Any other is reached through [`Client::call`].
+//! The routes that have types. Any other is reached by its path, as through [`Client::get`].
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Client, Error, Method, send};
 use crate::{
     Applied, Binding, Claim, ClusterInfo, Consumer, ConsumerQuery, Deletion, ManagedExchange, ManagedQueue,
-    Overview, Pause, Permissions, Policy, QueueInfo, Refusal, RefusalKind, Resume, User, Vhost,
+    Overview, Pause, Permissions, QueueInfo, Refusal, RefusalKind, Resume, User, Vhost,
 };
 
 impl Client {
@@ -27,13 +27,9 @@ impl Client {
         self.get(&["queues", vhost, name]).await
     }
 
-    pub async fn put_vhost(&self, name: &str) -> Result<(), Error> {
-        send(self.request(Method::PUT, &["vhosts", name])?).await.map(drop)
-    }
-
     /// Makes the vhost, or replaces its settings.
-    pub async fn put_vhost_with(&self, name: &str, vhost: &Vhost) -> Result<(), Error> {
-        self.put(&["vhosts", name], vhost).await.map(drop)
+    pub async fn put_vhost(&self, name: &str, vhost: &Vhost) -> Result<(), Error> {
+        self.put(&["vhosts", name], vhost).await
     }
 
     /// Deletes the vhost with all that is in it. With `if_unused`, a queue in use refuses.
@@ -52,13 +48,9 @@ impl Client {
 
     async fn set_limit(&self, path: [&str; 3], value: Option<u64>) -> Result<(), Error> {
         match value {
-            Some(value) => self.put(&path, &json!({"value": value})).await.map(drop),
+            Some(value) => self.put(&path, &json!({"value": value})).await,
             None => self.delete(&path, &[]).await,
         }
-    }
-
-    pub async fn put_policy(&self, vhost: &str, name: &str, policy: &Policy) -> Result<(), Error> {
-        self.put(&["policies", vhost, name], policy).await.map(drop)
     }
 
     pub async fn delete_policy(&self, vhost: &str, name: &str) -> Result<(), Error> {
@@ -74,15 +66,15 @@ impl Client {
     }
 
     pub async fn put_user(&self, name: &str, user: &User) -> Result<(), Error> {
-        self.put(&["users", name], user).await.map(drop)
+        self.put(&["users", name], user).await
     }
 
     pub async fn put_permissions(&self, vhost: &str, user: &str, rights: &Permissions) -> Result<(), Error> {
-        self.put(&["permissions", vhost, user], rights).await.map(drop)
+        self.put(&["permissions", vhost, user], rights).await
     }
 
     pub async fn put_queue(&self, queue: &ManagedQueue) -> Result<Applied, Error> {
-        Ok(self.put(&["leveret", "queues"], queue).await?.json().await?)
+        self.ask(Method::PUT, &["leveret", "queues"], queue).await
     }
 
     pub async fn release_queue(&self, claim: &Claim) -> Result<(), Error> {
@@ -94,7 +86,7 @@ impl Client {
     }
 
     pub async fn put_exchange(&self, exchange: &ManagedExchange) -> Result<Applied, Error> {
-        Ok(self.put(&["leveret", "exchanges"], exchange).await?.json().await?)
+        self.ask(Method::PUT, &["leveret", "exchanges"], exchange).await
     }
 
     pub async fn release_exchange(&self, claim: &Claim) -> Result<(), Error> {
@@ -124,7 +116,7 @@ impl Client {
 
     /// Refused unless every member knows that version. Releases that do not can no longer run.
     pub async fn raise_format_version(&self, version: u32) -> Result<(), Error> {
-        self.put(&["leveret", "format-version"], &crate::FormatVersion { version }).await.map(drop)
+        self.put(&["leveret", "format-version"], &crate::FormatVersion { version }).await
     }
 
     /// None if the node may stop now, or else the reason why not.
@@ -141,8 +133,7 @@ impl Client {
     /// The consumers of these queues, on every node that answers.
     pub async fn consumers(&self, vhost: &str, queues: &[String]) -> Result<Vec<Consumer>, Error> {
         let query = ConsumerQuery { vhost: vhost.to_owned(), queues: queues.to_vec() };
-        let request = self.request(Method::POST, &["leveret", "consumers", "list"])?;
-        Ok(send(request.json(&query)).await?.json().await?)
+        self.ask(Method::POST, &["leveret", "consumers", "list"], &query).await
     }
 
     /// Stops deliveries to these consumers until the lease ends. A repeat renews it.

@@ -15,7 +15,7 @@ pub use self::names::{
     AMQP, CLUSTER_SECRET_KEY, NO_ZONE, Names, ZONE_ANNOTATION, ZONE_LABEL, host, metadata,
 };
 pub use self::peers::peers;
-pub use self::service::{client_service, headless_service};
+pub use self::service::{client_service, external_service, headless_service};
 pub use self::stateful_set::stateful_set;
 
 /// What a Cluster's children depend on besides its spec.

@@ -56,6 +56,10 @@ impl<'a> Names<'a> {
         format!("{}-nodes", self.cluster)
     }
 
+    pub fn external_service(&self) -> String {
+        format!("{}-external", self.cluster)
+    }
+
     pub fn admin_secret(&self) -> String {
         format!("{}-admin", self.cluster)
     }

@@ -48,15 +48,15 @@ async fn tls_comes_from_a_secret_and_the_service_from_the_spec() {
     let [certificate, key] = certificate(&namespace, "shop").await;
     namespace.kubectl(&["create", "secret", "tls", "shop-tls", "--cert", &certificate, "--key", &key]).await;
     namespace.reaches("lvc/shop", "Available").await;
-    assert_eq!(
-        namespace.get("service/shop", "{.spec.type} {.metadata.annotations.team}").await,
-        "NodePort red"
-    );
+    let shown = "{.spec.type} {.metadata.annotations.team} {.spec.ports[*].port}";
+    assert_eq!(namespace.get("service/shop-external", shown).await, "NodePort red 5671 15671");
     for port in [5671, 15671] {
-        let (_forward, address) = forward(&namespace.name, "service/shop", port).await.unwrap();
+        let (_forward, address) = forward(&namespace.name, "service/shop-external", port).await.unwrap();
         let handshake = ["s_client", "-connect", &address, "-CAfile", &certificate, "-verify_return_error"];
         assert!(run("openssl", &handshake).await.contains("Verification: OK"));
     }
+    namespace.put("Cluster", "shop", "tls: {secretName: shop-tls}, service: {type: ClusterIP}").await;
+    namespace.becomes("service/shop-external", "{.metadata.name}", "").await;
 }
 
 #[tokio::test]
