@@ -69,7 +69,7 @@ impl Api {
     ) -> Result<Value> {
         let answer = self.runtime.block_on(self.client.call(method, path, query, body, timeout));
         answer.map_err(|error| match &error {
-            leveret_api::Error::Refused(refusal) if refusal.error == RefusalKind::NotAuthorized => {
+            _ if error.is(RefusalKind::NotAuthorized) => {
                 anyhow!("the broker refused the user {:?} (see --username): {error}", self.username)
             }
             leveret_api::Error::Transport(_) => Error::new(error).context("no usable answer (see --url)"),
@@ -79,7 +79,7 @@ impl Api {
 }
 
 pub fn is_not_found(error: &Error) -> bool {
-    matches!(error.downcast_ref(), Some(leveret_api::Error::Refused(refusal)) if refusal.error == RefusalKind::NotFound)
+    error.downcast_ref::<leveret_api::Error>().is_some_and(|error| error.is(RefusalKind::NotFound))
 }
 
 pub fn items(answer: Value) -> Result<Vec<Value>> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::api::{self, Api};
-use crate::output::{self, Column, Format, Output};
+use crate::output::{Column, Output};
 use crate::progress;
 
 const COLUMNS: [Column; 6] = [
@@ -67,10 +67,7 @@ impl Browse {
             messages.extend(api::items(page["messages"].take())?);
             next = page["next"].as_str().map(str::to_owned);
         }
-        match self.output.format {
-            Format::Table => output::columns(&COLUMNS, &messages),
-            Format::Json => Ok(output::json(&messages.into())),
-        }
+        self.output.list(&COLUMNS, messages)
     }
 }
 

@@ -1,13 +1,11 @@
-use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::api::Api;
-use crate::{input, output, progress};
+use crate::{input, output, private_file, progress};
 
 pub const SECTIONS: [&str; 8] =
     ["vhosts", "users", "permissions", "parameters", "policies", "exchanges", "queues", "bindings"];
@@ -50,9 +48,9 @@ fn export(api: &Api, path: &[&str], file: &Path) -> Result<String> {
     if file == "-" {
         return Ok(text);
     }
-    let private = File::options().write(true).create(true).truncate(true).mode(0o600).open(file);
-    let written = private.and_then(|mut private| private.write_all(text.as_bytes()));
-    written.with_context(|| format!("cannot write {}", file.display()))?;
+    private_file::write(file, |mut private| {
+        private.write_all(text.as_bytes()).with_context(|| format!("cannot write {}", file.display()))
+    })?;
     Ok(format!("Exported {}.\n", contents(&definitions).unwrap_or("nothing".to_owned())))
 }
 

@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::api::{self, Api};
-use crate::output::{self, Column, Format, Output};
+use crate::output::{Column, Output};
 
 const COLUMNS: [Column; 6] = [
     ("EXCHANGE", "/exchange"),
@@ -35,9 +35,6 @@ impl Arguments {
         let mode = if self.remove { "ack_requeue_false" } else { "ack_requeue_true" };
         let request = json!({"count": self.count, "ackmode": mode, "encoding": "auto"});
         let messages = api::items(api.post(&["queues", &self.vhost, &self.queue, "get"], request)?)?;
-        match self.output.format {
-            Format::Table => output::columns(&COLUMNS, &messages),
-            Format::Json => Ok(output::json(&messages.into())),
-        }
+        self.output.list(&COLUMNS, messages)
     }
 }

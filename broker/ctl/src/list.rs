@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 
 use crate::api::Api;
-use crate::output::{self, Column, Format, Output};
+use crate::output::{Column, Output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -14,7 +14,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Kind {
+enum Kind {
     Queues,
     Exchanges,
     Bindings,
@@ -45,10 +45,7 @@ impl Arguments {
                 }
             }
         };
-        match self.output.format {
-            Format::Table => output::columns(self.kind.columns(), &items),
-            Format::Json => Ok(output::json(&items.into())),
-        }
+        self.output.list(self.kind.columns(), items)
     }
 }
 
@@ -78,7 +75,7 @@ impl Kind {
         }
     }
 
-    pub fn columns(self) -> &'static [Column] {
+    fn columns(self) -> &'static [Column] {
         match self {
             Self::Queues => &[
                 VHOST,

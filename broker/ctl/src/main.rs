@@ -15,6 +15,7 @@ mod list;
 mod migrate;
 mod output;
 mod perf;
+mod private_file;
 mod progress;
 mod publish;
 mod retire;

@@ -22,7 +22,16 @@ pub enum Format {
 /// A heading, and the JSON pointer to its value in each item.
 pub type Column = (&'static str, &'static str);
 
-pub fn columns(columns: &[Column], items: &[Value]) -> Result<String> {
+impl Output {
+    pub fn list(&self, shown: &[Column], items: Vec<Value>) -> Result<String> {
+        match self.format {
+            Format::Table => columns(shown, &items),
+            Format::Json => Ok(json(&items.into())),
+        }
+    }
+}
+
+fn columns(columns: &[Column], items: &[Value]) -> Result<String> {
     let heading = columns.iter().map(|&(heading, _)| heading.to_owned()).collect();
     let row = |item| columns.iter().map(|(_, pointer)| field(item, pointer)).collect();
     table([heading].into_iter().chain(items.iter().map(row)))

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use self::archive::{Entry, Writer};
 pub use self::restore::Restore;
 use crate::api::{self, Api};
-use crate::progress;
+use crate::{private_file, progress};
 
 #[derive(clap::Args)]
 pub struct Backup {
@@ -42,27 +42,34 @@ fn queues(api: &Api) -> Result<Vec<Queue>> {
 
 impl Backup {
     pub fn run(self, api: &Api) -> Result<String> {
-        if self.file == Path::new("-") {
+        let queues = queues(api)?;
+        let printed = if self.file == Path::new("-") {
             ensure!(!io::stdout().is_terminal(), "an archive is not for a terminal: redirect it to a file");
-            eprint!("{}", write(api, io::stdout().lock())?);
-            return Ok(String::new());
-        }
-        // An earlier archive stays until the new one is whole and on disk. The new one is its owner's alone.
-        let cannot = || format!("cannot write {}", self.file.display());
-        let path = std::path::absolute(&self.file).with_context(cannot)?;
-        let file =
-            tempfile::NamedTempFile::new_in(path.parent().with_context(cannot)?).with_context(cannot)?;
-        let summary = write(api, file.as_file())?;
-        file.as_file().sync_all().and_then(|()| Ok(file.persist(&path)?)).with_context(cannot)?;
-        Ok(summary)
+            eprint!("{}", write(api, &queues, io::stdout().lock())?);
+            String::new()
+        } else {
+            private_file::write(&self.file, |file| write(api, &queues, file))?
+        };
+        eprint!("{}", omissions(&queues));
+        Ok(printed)
     }
 }
 
-fn write(api: &Api, file: impl Write) -> Result<String> {
+/// A warning for each queue with messages that the broker does not show.
+fn omissions(queues: &[Queue]) -> String {
+    let warning = |Queue { vhost, name, under_way, .. }: &Queue| {
+        format!(
+            "leveretctl: warning: the archive lacks messages of queue {name:?} in vhost {vhost:?}, \
+             which were unacked or being dead-lettered: {under_way}\n"
+        )
+    };
+    queues.iter().filter(|queue| queue.under_way > 0).map(warning).collect()
+}
+
+/// `queues` were listed before the definitions are read, so each is in those unless it has been deleted.
+fn write(api: &Api, queues: &[Queue], file: impl Write) -> Result<String> {
     const CANNOT: &str = "cannot write the archive";
     let mut archive = Writer::new(BufWriter::new(file)).context(CANNOT)?;
-    // In this order, each listed queue is in the definitions unless it has been deleted.
-    let queues = queues(api)?;
     archive.add(&Entry::Definitions(api.get(&["definitions"])?.to_string().into_bytes())).context(CANNOT)?;
     let bar = progress::counting("Saving", queues.iter().map(|queue| queue.waiting).sum(), "messages");
     // A delayed message that comes due meanwhile can land in a queue that was empty.
@@ -89,11 +96,19 @@ fn write(api: &Api, file: impl Write) -> Result<String> {
         }
     }
     archive.finish().context(CANNOT)?;
-    let mut summary =
-        format!("Saved the definitions. Queues: {}. Messages: {}.\n", queues.len(), bar.position());
-    if let count @ 1.. = queues.iter().map(|queue| queue.under_way).sum::<u64>() {
-        summary +=
-            &format!("Not saved, since consumers had them or they were being dead-lettered: {count}.\n");
+    Ok(format!("Saved the definitions. Queues: {}. Messages: {}.\n", queues.len(), bar.position()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_queue_with_unacked_messages_is_named_in_a_warning() {
+        let queue =
+            |name: &str, under_way| Queue { vhost: "/".into(), name: name.into(), waiting: 5, under_way };
+        let warnings = omissions(&[queue("idle", 0), queue("billing", 7)]);
+        assert!(warnings.contains("\"billing\"") && warnings.ends_with(": 7\n"), "{warnings}");
+        assert_eq!(warnings.lines().count(), 1);
     }
-    Ok(summary)
 }

@@ -115,12 +115,7 @@ impl Manifest {
             "Permission.rabbitmq.com" => self.read_permission(origin, neighbours, source)?,
             "RabbitmqCluster.rabbitmq.com" => source.cluster_spec = Some(self.spec()?),
             "Vhost.rabbitmq.com" => {
-                let mut spec = self.spec()?;
-                let limits = ["connections", "queues"].into_iter().filter_map(|what| {
-                    Some((format!("max-{what}"), take(&mut spec, &format!("/limits/{what}"))?))
-                });
-                spec["limits"] = Value::Object(limits.collect());
-                source.vhosts.push(Entry::read(spec, Some(""), origin)?);
+                source.vhosts.push(Entry::read(self.limited_spec()?, Some(""), origin)?);
             }
             kind @ ("Policy.rabbitmq.com" | "OperatorPolicy.rabbitmq.com") => {
                 let is_operator = kind.starts_with("Operator");
@@ -154,6 +149,16 @@ impl Manifest {
         Ok(spec)
     }
 
+    /// With its limits under the names that an export gives them.
+    fn limited_spec(&mut self) -> Result<Value> {
+        let mut spec = self.spec()?;
+        if let Some(Value::Object(limits)) = take(&mut spec, "/limits") {
+            let given = limits.into_iter().filter(|(_, limit)| !limit.is_null());
+            spec["limits"] = given.map(|(what, limit)| (format!("max-{what}"), limit)).collect();
+        }
+        Ok(spec)
+    }
+
     fn read_user(mut self, origin: Origin, neighbours: &Neighbours, source: &mut Source) -> Result<()> {
         let Some(name) = neighbours.usernames.get(&self.key) else {
             let cause =
@@ -161,7 +166,7 @@ impl Manifest {
             source.notes.push(format!("{}: left out: {cause}", self.label()));
             return Ok(());
         };
-        let (secret, mut spec) = (self.credentials_secret(), self.spec()?);
+        let (secret, mut spec) = (self.credentials_secret(), self.limited_spec()?);
         let is_imported = take(&mut spec, "/importCredentialsSecret").is_some();
         spec["name"] = json!(name);
         let mut user: Entry<User> = Entry::read(spec, Some(""), origin)?;

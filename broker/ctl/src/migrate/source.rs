@@ -66,6 +66,8 @@ pub struct User {
     pub password: Option<String>,
     pub password_hash: Option<String>,
     pub hashing_algorithm: Option<String>,
+    #[serde(default)]
+    pub limits: Arguments,
     /// A Secret that has the password.
     #[serde(skip)]
     pub secret: Option<String>,

@@ -11,17 +11,13 @@ use super::source::{Binding, Entry, Exchange, Vhost};
 pub const AUTO_DELETE: &str = "it is auto-delete, so its application must declare it";
 
 pub fn convert_vhosts(vhosts: Vec<Entry<Vhost>>, plan: &mut Plan) {
-    for Entry { mut origin, item: mut vhost, rest, .. } in vhosts {
+    for Entry { mut origin, item: vhost, rest, .. } in vhosts {
         let subject = Subject::new("vhost", "", &vhost.name);
         if !plan.begin(&subject, &rest) {
             continue;
         }
-        // A negative limit means none.
-        let mut limit =
-            |key| vhost.limits.remove(key).filter(|limit| limit.as_i64().is_none_or(|limit| limit >= 0));
-        let limits =
-            present(json!({"maxConnections": limit("max-connections"), "maxQueues": limit("max-queues")}));
-        plan.note_unread(&subject, "the limit ", &vhost.limits);
+        let known = [("max-connections", "maxConnections"), ("max-queues", "maxQueues")];
+        let limits = limits(&subject, vhost.limits, known, plan);
         if limits != json!({}) {
             // Only the Cluster's own namespace may set limits.
             origin.namespace = None;
@@ -38,6 +34,15 @@ pub fn convert_vhosts(vhosts: Vec<Entry<Vhost>>, plan: &mut Plan) {
             plan.add_named("Vhost", &origin, &subject, spec);
         }
     }
+}
+
+/// The `known` ones, each given by RabbitMQ's name and by its field in a resource. Any other is noted.
+pub fn limits(subject: &Subject, mut given: Arguments, known: [(&str, &str); 2], plan: &mut Plan) -> Value {
+    // A negative limit means none.
+    given.retain(|_, limit| limit.as_i64().is_none_or(|limit| limit >= 0));
+    let limits = known.into_iter().filter_map(|(name, field)| Some((field, given.remove(name)?))).collect();
+    plan.note_unread(subject, "the limit ", &given);
+    limits
 }
 
 pub fn convert_exchanges(exchanges: Vec<Entry<Exchange>>, model: &mut Model, plan: &mut Plan) {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::plan::{Plan, Subject};
 use super::source::{Entry, Origin, Permission, User};
+use super::topology;
 
 const TAGS: [&str; 2] = ["management", "policymaker"];
 /// Only the Cluster's own namespace may give these.
@@ -26,6 +27,16 @@ pub fn convert(users: Vec<Entry<User>>, permissions: Vec<Entry<Permission>>, pla
         match password(&subject, &origin, &user, plan) {
             Ok(mut spec) => {
                 spec["tags"] = tags(&subject, &origin, &user.tags, plan).into();
+                let known = [("max-connections", "maxConnections"), ("max-channels", "maxChannels")];
+                let limits = topology::limits(&subject, user.limits, known, plan);
+                if plan.tenant(&origin).is_none() {
+                    spec["limits"] = limits;
+                } else if limits != json!({}) {
+                    plan.note(
+                        &subject,
+                        "its limits are not carried over: only the Cluster's own namespace may set them",
+                    );
+                }
                 spec["permissions"] =
                     permissions.into_iter().filter_map(|one| permission(one, &origin, plan)).collect();
                 plan.add_named("User", &origin, &subject, spec);

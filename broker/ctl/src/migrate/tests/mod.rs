@@ -119,6 +119,16 @@ fn a_queue_that_loses_its_policy_by_becoming_quorum_is_noted() {
 }
 
 #[test]
+fn a_users_limits_are_carried_over_unless_it_is_a_tenants() {
+    let limited = MANIFESTS
+        .replace("  importCredentialsSecret:", "  limits: {channels: 9}\n  importCredentialsSecret:");
+    let printed = migrate(&[&limited], &Options::default()).unwrap();
+    assert!(printed.contains("its limits are not carried over") && !printed.contains("maxChannels"));
+    let at_home = limited.replace("namespace: billing", "namespace: messaging");
+    assert_eq!(resources(&[&at_home], "User")[0]["spec"]["limits"], json!({"maxChannels": 9}));
+}
+
+#[test]
 fn an_export_of_one_vhost_needs_its_name() {
     let export = r#"{"queues": [{"name": "a"}]}"#;
     assert!(migrate(&[export], &Options::default()).unwrap_err().contains("--vhost"));
