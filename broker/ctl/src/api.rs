@@ -79,7 +79,11 @@ impl Api {
 }
 
 pub fn is_not_found(error: &Error) -> bool {
-    error.downcast_ref::<leveret_api::Error>().is_some_and(|error| error.is(RefusalKind::NotFound))
+    is_refusal(error, RefusalKind::NotFound)
+}
+
+pub fn is_refusal(error: &Error, kind: RefusalKind) -> bool {
+    error.downcast_ref::<leveret_api::Error>().is_some_and(|error| error.is(kind))
 }
 
 pub fn items(answer: Value) -> Result<Vec<Value>> {

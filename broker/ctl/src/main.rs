@@ -78,7 +78,7 @@ enum Command {
     /// Export or import vhosts, users, policies and topology, in RabbitMQ's format
     #[command(subcommand)]
     Definitions(definitions::Command),
-    /// Save the definitions and the waiting messages to an archive, without consuming them
+    /// Save the definitions and the messages to an archive, without consuming them
     Backup(backup::Backup),
     /// Check an archive, and bring back what it holds
     Restore(backup::Restore),

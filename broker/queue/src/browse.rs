@@ -1,4 +1,4 @@
-//! Looking at waiting messages without disturbing them, and acting on chosen ones.
+//! Looking at messages without disturbing them, and acting on chosen ones.
 
 use crate::entry::{Held, MessageId};
 use crate::index::read;
@@ -12,6 +12,8 @@ use std::str::FromStr;
 /// The most messages that one command shows or names.
 pub const MAX_BROWSED: usize = 1000;
 const PAGE_BYTES: usize = 4 << 20;
+/// As the time of a ticket with no run, this marks a place in the inventory. No text parses to it.
+const INVENTORY: Timestamp = Timestamp(u64::MAX);
 
 /// Names a message for as long as it waits, or in a stream, for good. The default is before all.
 /// Those of ready messages have no run, and so come before those of delayed ones.
@@ -40,8 +42,11 @@ impl Ticket {
         (self.0.run != 0).then_some(self.0.at)
     }
 
-    pub fn first_delayed() -> Self {
-        Self(Slot { run: 1, ..Slot::default() })
+    /// A place in the inventory, which starts at 0: all that the queue holds, be it ready, unacked, delayed or
+    /// awaiting dead-lettering, in the order of arrival. A message keeps its place there whatever becomes of it,
+    /// so none can slip between two pages. The inventory shows no attempts and no due times.
+    pub fn in_inventory(number: u64) -> Self {
+        Self(Slot { run: 0, at: INVENTORY, id: MessageId(number) })
     }
 
     /// Where the next lane of its kind starts. A lane is a priority, or a run of delayed messages.
@@ -56,7 +61,7 @@ impl Ticket {
         Self(Slot { id: MessageId(number), ..Slot::default() })
     }
 
-    pub(crate) fn number(self) -> u64 {
+    pub fn number(self) -> u64 {
         self.0.id.0
     }
 }
@@ -97,6 +102,8 @@ impl Queue {
         let limit = limit.min(MAX_BROWSED);
         let listed = if self.is_stream() {
             self.list_stream(store, from, limit + 1)?
+        } else if from == Ticket::in_inventory(from.number()) {
+            self.list_inventory(store, from.0.id, limit + 1)?
         } else {
             self.list(store, from, limit + 1)?
         };
@@ -126,6 +133,29 @@ impl Queue {
             attempts: entry.attempts,
         });
         Ok(listed.collect())
+    }
+
+    /// The index of bodies knows which messages are live, and has them all once those in memory are shed.
+    fn list_inventory(
+        &mut self,
+        store: &mut dyn Store,
+        from: MessageId,
+        limit: usize,
+    ) -> Result<Vec<Listed>> {
+        self.bodies.shed(store, 0)?;
+        let mut listed = Vec::new();
+        self.bodies.stored.scan(store, from.batch(), |batch, stored| {
+            let ids =
+                stored.live.iter().map(|index| MessageId::new(0, batch, index)).filter(|id| *id >= from);
+            listed.extend(ids.map(|id| Listed {
+                ticket: Ticket::in_inventory(id.0),
+                batch,
+                index: id.index(),
+                attempts: 0,
+            }));
+            listed.len() < limit
+        })?;
+        Ok(listed)
     }
 
     /// Takes out those that still wait, to end here or to be redriven. Returns how many they were.

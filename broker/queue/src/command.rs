@@ -69,7 +69,8 @@ pub enum Command {
     Evict(ConsumerId),
     /// Answered by `Count`: the waiting messages that these settings would cost.
     WouldDiscard(Box<Settings>),
-    /// Answered by `Page`: ready messages in the order of delivery, then delayed ones.
+    /// Answered by `Page`: ready messages in the order of delivery, then delayed ones. From
+    /// [`Ticket::in_inventory`], all messages in the order of arrival.
     Browse { from: Ticket, limit: u32 },
     /// Deletes those of these messages that still wait. Answered by `Count`.
     Remove(Vec<Ticket>),

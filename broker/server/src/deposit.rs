@@ -5,6 +5,11 @@ use leveret_queue::{Batch, BatchBuilder, Message, Reply};
 
 use crate::broker::Broker;
 
+pub enum Failure {
+    Full,
+    OutOfReach,
+}
+
 #[derive(Default)]
 pub struct Deposit {
     batches: Vec<Batch>,
@@ -19,8 +24,8 @@ impl Deposit {
         }
     }
 
-    /// Returns whether the queue took them all, once a confirm would be due. It waits out an alarm.
-    pub async fn make(mut self, broker: &Broker, queue: &QueueHandle) -> bool {
+    /// Ends once a confirm would be due, or with the first answer that is none. It waits out an alarm.
+    pub async fn make(mut self, broker: &Broker, queue: &QueueHandle) -> Result<(), Failure> {
         self.batches.extend(self.builder.finish());
         let _ = broker.alarms.subscribe().wait_for(Option::is_none).await;
         broker.node.uncongested().await;
@@ -30,10 +35,14 @@ impl Deposit {
             mailbox.wait().await;
             mailbox.take(&mut events);
             unanswered -= events.len();
-            if !events.drain(..).all(|event| matches!(event, Event::Reply { reply: Reply::Done, .. })) {
-                return false;
+            for event in events.drain(..) {
+                match event {
+                    Event::Reply { reply: Reply::Done, .. } => {}
+                    Event::Reply { reply: Reply::Rejected(_), .. } => return Err(Failure::Full),
+                    _ => return Err(Failure::OutOfReach),
+                }
             }
         }
-        true
+        Ok(())
     }
 }

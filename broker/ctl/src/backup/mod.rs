@@ -1,4 +1,4 @@
-//! The definitions and the waiting messages of a running cluster, to an `archive` and back (`restore`).
+//! The definitions and the messages of a running cluster, to an `archive` and back (`restore`).
 
 mod archive;
 mod restore;
@@ -25,8 +25,7 @@ pub struct Backup {
 struct Queue {
     vhost: String,
     name: String,
-    waiting: u64,
-    under_way: u64,
+    messages: u64,
 }
 
 #[derive(Deserialize)]
@@ -43,27 +42,13 @@ fn queues(api: &Api) -> Result<Vec<Queue>> {
 impl Backup {
     pub fn run(self, api: &Api) -> Result<String> {
         let queues = queues(api)?;
-        let printed = if self.file == Path::new("-") {
-            ensure!(!io::stdout().is_terminal(), "an archive is not for a terminal: redirect it to a file");
-            eprint!("{}", write(api, &queues, io::stdout().lock())?);
-            String::new()
-        } else {
-            private_file::write(&self.file, |file| write(api, &queues, file))?
-        };
-        eprint!("{}", omissions(&queues));
-        Ok(printed)
+        if self.file != Path::new("-") {
+            return private_file::write(&self.file, |file| write(api, &queues, file));
+        }
+        ensure!(!io::stdout().is_terminal(), "an archive is not for a terminal: redirect it to a file");
+        eprint!("{}", write(api, &queues, io::stdout().lock())?);
+        Ok(String::new())
     }
-}
-
-/// A warning for each queue with messages that the broker does not show.
-fn omissions(queues: &[Queue]) -> String {
-    let warning = |Queue { vhost, name, under_way, .. }: &Queue| {
-        format!(
-            "leveretctl: warning: the archive lacks messages of queue {name:?} in vhost {vhost:?}, \
-             which were unacked or being dead-lettered: {under_way}\n"
-        )
-    };
-    queues.iter().filter(|queue| queue.under_way > 0).map(warning).collect()
 }
 
 /// `queues` were listed before the definitions are read, so each is in those unless it has been deleted.
@@ -71,10 +56,10 @@ fn write(api: &Api, queues: &[Queue], file: impl Write) -> Result<String> {
     const CANNOT: &str = "cannot write the archive";
     let mut archive = Writer::new(BufWriter::new(file)).context(CANNOT)?;
     archive.add(&Entry::Definitions(api.get(&["definitions"])?.to_string().into_bytes())).context(CANNOT)?;
-    let bar = progress::counting("Saving", queues.iter().map(|queue| queue.waiting).sum(), "messages");
+    let bar = progress::counting("Saving", queues.iter().map(|queue| queue.messages).sum(), "messages");
     // A delayed message that comes due meanwhile can land in a queue that was empty.
-    let has_delayed = queues.iter().any(|queue| queue.waiting > 0 && queue.name.starts_with("amq.delayed."));
-    for Queue { vhost, name, .. } in queues.iter().filter(|queue| queue.waiting > 0 || has_delayed) {
+    let has_delayed = queues.iter().any(|queue| queue.messages > 0 && queue.name.starts_with("amq.delayed."));
+    for Queue { vhost, name, .. } in queues.iter().filter(|queue| queue.messages > 0 || has_delayed) {
         let (mut heading, mut cursor) = (Some(Entry::Queue(vhost.clone(), name.clone())), None::<String>);
         loop {
             let query = Vec::from_iter(cursor.as_deref().map(|at| ("cursor", at)));
@@ -97,18 +82,4 @@ fn write(api: &Api, queues: &[Queue], file: impl Write) -> Result<String> {
     }
     archive.finish().context(CANNOT)?;
     Ok(format!("Saved the definitions. Queues: {}. Messages: {}.\n", queues.len(), bar.position()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_queue_with_unacked_messages_is_named_in_a_warning() {
-        let queue =
-            |name: &str, under_way| Queue { vhost: "/".into(), name: name.into(), waiting: 5, under_way };
-        let warnings = omissions(&[queue("idle", 0), queue("billing", 7)]);
-        assert!(warnings.contains("\"billing\"") && warnings.ends_with(": 7\n"), "{warnings}");
-        assert_eq!(warnings.lines().count(), 1);
-    }
 }

@@ -3,11 +3,12 @@ use std::fs::File;
 use std::io::{self, BufReader, Seek};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use leveret_api::RefusalKind;
 use serde_json::{Value, json};
 
 use super::archive::{self, Entry};
-use crate::api::Api;
+use crate::api::{self, Api};
 use crate::{input, progress};
 
 #[derive(clap::Args)]
@@ -42,7 +43,7 @@ impl Restore {
             return Ok(format!("The archive is sound. Messages: {}.\n", contents.messages));
         }
         let api = api()?;
-        let mut used = super::queues(&api)?.into_iter().filter(|queue| queue.waiting + queue.under_way > 0);
+        let mut used = super::queues(&api)?.into_iter().filter(|queue| queue.messages > 0);
         if !self.append
             && let Some(queue) =
                 used.find(|queue| contents.queues.contains(&(queue.vhost.clone(), queue.name.clone())))
@@ -61,13 +62,20 @@ impl Restore {
 
         let (bar, mut queue) =
             (progress::counting("Restoring", contents.messages, "messages"), Default::default());
+        // A length limit does not count unacked messages, so more may have been saved than fit.
+        let mut full = Vec::new();
         file.rewind()?;
         let restored = archive::read(BufReader::new(&file), |entry| {
             match entry {
                 Entry::Queue(vhost, name) => queue = (vhost, name),
+                Entry::Messages(..) if full.last() == Some(&queue) => {}
                 Entry::Messages(count, bytes) => {
-                    api.post_bytes(&["leveret", "backup", &queue.0, &queue.1], bytes)?;
-                    bar.inc(count.into());
+                    match api.post_bytes(&["leveret", "backup", &queue.0, &queue.1], bytes) {
+                        Err(error) if api::is_refusal(&error, RefusalKind::WouldDiscard) => {
+                            full.push(queue.clone())
+                        }
+                        posted => posted.map(|_| bar.inc(count.into()))?,
+                    }
                 }
                 Entry::Definitions(_) => {}
             }
@@ -75,6 +83,13 @@ impl Restore {
         });
         restored
             .with_context(|| format!("stopped after {} of {} messages", bar.position(), contents.messages))?;
+        let full = Vec::from_iter(full.iter().map(|(vhost, name)| format!("{name:?} in vhost {vhost:?}")));
+        ensure!(
+            full.is_empty(),
+            "no shovel was started, and these queues are full and lack their later messages: {}; \
+             give them higher limits, purge what was restored, and restore again",
+            full.join(", ")
+        );
         // Last, so that what they bring comes behind what was saved.
         if !self.without_shovels && !shovels.is_empty() {
             api.post(&["definitions"], json!({"parameters": shovels}))?;

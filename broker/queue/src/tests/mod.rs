@@ -1,5 +1,6 @@
 mod consuming;
 mod dead_letters;
+mod inventory;
 mod model;
 mod naive;
 mod patterns;

@@ -1,20 +1,20 @@
-//! A queue's waiting messages, out and in again as they are stored, for `leveretctl backup` and `restore`.
+//! All of a queue's messages, out and in again as they are stored, for `leveretctl backup` and `restore`.
 
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use leveret_amqp::{DELAY_HEADER, FieldTable, Properties, TableRef};
+use leveret_amqp::{DELAY_HEADER, FieldTable, Properties, TableRef, requested_delay};
 use leveret_api::RefusalKind;
 use leveret_catalog::{Object, Queue, QueueKind};
-use leveret_queue::{Command, Glimpse, MAX_BROWSED, Message, Reply, Ticket, Timestamp};
+use leveret_queue::{Command, Counts, Glimpse, MAX_BROWSED, Message, Reply, Ticket, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::answer::{done, json};
 use super::{Answer, Problem, Request, browse, queues};
-use crate::deposit::Deposit;
+use crate::deposit::{Deposit, Failure};
 
 const QUEUES_AT_ONCE: usize = 64;
 
@@ -42,8 +42,7 @@ pub async fn list(request: Request) -> Answer {
             Ok(Reply::Counts(counts)) => Ok(Some(json!({
                 "vhost": queue.vhost,
                 "name": queue.name,
-                "waiting": counts.ready + counts.delayed,
-                "under_way": counts.unacked + counts.dead_letters,
+                "messages": held(&queue, counts),
             }))),
             Err(Problem(refusal)) if refusal.error != RefusalKind::NotFound => Err(Problem(refusal)),
             _ => Ok(None),
@@ -53,57 +52,43 @@ pub async fn list(request: Request) -> Answer {
     json(&Vec::from_iter(rows.into_iter().flatten()))
 }
 
-/// Delayed messages come first, so that one which comes due meanwhile is not missed. Ready ones join the
-/// end of a lane. So taking no more from each than the queue held gets all the old ones, and ends under any traffic.
+/// What a stream's readers have not acked is among what it retains.
+fn held(queue: &Queue, Counts { ready, unacked, delayed, dead_letters, .. }: Counts) -> u64 {
+    if queue.kind == QueueKind::Stream { ready } else { ready + unacked + delayed + dead_letters }
+}
+
+/// Messages come in the order of arrival. So taking no more than the queue held at first gets all the old ones,
+/// and ends under any traffic.
 pub async fn read(request: Request) -> Answer {
     let queue = find(&request)?;
-    let (from, mut taken, most) = match request.query("cursor") {
+    let (from, left) = match request.query("cursor") {
         Some(cursor) => {
             parse_cursor(cursor).ok_or_else(|| Problem::bad_request("the cursor is no answer's next"))?
         }
-        None => {
-            let Reply::Counts(counts) =
-                queues::ask(&request, queue, Command::Inspect { is_use: false }).await?
-            else {
-                return Err(Problem::unavailable(format!("{} gave no counts; try again", queue.object())));
-            };
-            let first =
-                if queue.kind == QueueKind::Stream { Ticket::default() } else { Ticket::first_delayed() };
-            (first, 0, counts.ready + counts.delayed + counts.unacked)
-        }
+        None => match queues::ask(&request, queue, Command::Inspect { is_use: false }).await? {
+            Reply::Counts(counts) => (0, held(queue, counts)),
+            _ => return Err(Problem::unavailable(format!("{} gave no counts; try again", queue.object()))),
+        },
     };
-    let page = browse::page(&request, queue, from, MAX_BROWSED).await?;
-    let (mut records, mut lane, mut next) = (Vec::new(), from.next_lane(), page.next);
-    for glimpse in &page.messages {
-        if glimpse.ticket.next_lane() != lane {
-            (lane, taken) = (glimpse.ticket.next_lane(), 0);
-        }
-        if from.due().is_none() && (taken >= most || glimpse.ticket.due().is_some()) {
-            next = lane.filter(|_| queue.kind != QueueKind::Stream);
-            break;
-        }
-        records.push(record(glimpse));
-        taken += 1;
-    }
-    let next = match (next, from.due()) {
-        (None, Some(_)) => Some((Ticket::default(), 0)),
-        (Some(next), None) if next.due().is_some() => None,
-        (next, _) => next.map(|next| (next, if next.next_lane() == lane { taken } else { 0 })),
-    };
+    let limit = left.min(MAX_BROWSED as u64) as usize;
+    let page = browse::page(&request, queue, Ticket::in_inventory(from), limit).await?;
+    let records = Vec::from_iter(page.messages.iter().map(|glimpse| record(queue, glimpse)));
+    let left = left - records.len() as u64;
     json(&json!({
         "count": records.len(),
         "messages": BASE64_STANDARD.encode(postcard::to_stdvec(&records).expect("records are plain data")),
-        "next": next.map(|(ticket, taken)| format!("{ticket}:{taken}:{most}")),
+        "next": page.next.filter(|_| left > 0).map(|ticket| format!("{}:{left}", ticket.number())),
     }))
 }
 
-fn parse_cursor(cursor: &str) -> Option<(Ticket, u64, u64)> {
-    let mut parts = cursor.splitn(3, ':');
-    Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
+fn parse_cursor(cursor: &str) -> Option<(u64, u64)> {
+    let (from, left) = cursor.split_once(':')?;
+    from.parse().ok().zip(left.parse().ok())
 }
 
-fn record(Glimpse { ticket, batch, .. }: &Glimpse) -> Record {
+fn record(queue: &Queue, Glimpse { batch, arrived, .. }: &Glimpse) -> Record {
     let (message, share) = (batch.get(0), |part| batch.bytes().slice_ref(part));
+    let delay = || Properties::parse(message.properties).ok()?.headers.and_then(requested_delay);
     Record {
         exchange: share(message.exchange),
         routing_key: share(message.routing_key),
@@ -112,7 +97,7 @@ fn record(Glimpse { ticket, batch, .. }: &Glimpse) -> Record {
         ttl_ms: message.ttl.map(|ttl| ttl.as_millis() as u64),
         dead_lettered: message.dead_lettered,
         blind_copies: share(message.blind_copies),
-        due: ticket.due().map(|due| due.0),
+        due: queue.delays_for().map(|_| arrived.after(delay().unwrap_or_default()).0),
     }
 }
 
@@ -144,11 +129,12 @@ pub async fn write(request: Request) -> Answer {
     }
     let handle = queues::handle(&request, queue);
     match tokio::time::timeout(queues::PATIENCE * 6, deposit.make(&request.broker, handle)).await {
-        Ok(true) => done(),
-        _ => Err(Problem::unavailable(format!(
-            "{} did not take all: it is full or out of reach",
-            queue.object()
-        ))),
+        Ok(Ok(())) => done(),
+        Ok(Err(Failure::Full)) => Err(Problem::new(
+            RefusalKind::WouldDiscard,
+            format!("{} did not take all: it is full", queue.object()),
+        )),
+        _ => Err(Problem::unavailable(format!("{} did not take all: it is out of reach", queue.object()))),
     }
 }
 

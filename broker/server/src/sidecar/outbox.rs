@@ -62,7 +62,7 @@ impl Outbox {
             let (broker, queue, mut deposit) = (broker.clone(), queue.clone(), Deposit::default());
             let blank = Message { properties: &properties, persistent: true, ..Message::default() };
             letters.iter().for_each(|letter| deposit.push(&Message { body: letter.bytes(), ..blank }));
-            async move { deposit.make(&broker, &queue).await }.boxed()
+            async move { deposit.make(&broker, &queue).await.is_ok() }.boxed()
         })
     }
 

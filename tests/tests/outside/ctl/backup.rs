@@ -70,6 +70,59 @@ fn a_backup_under_traffic_ends_and_holds_all_that_was_there_before() {
 }
 
 #[test]
+fn unacked_messages_are_saved_in_their_places_and_stay_with_their_consumer() {
+    let (old, new) = (Broker::start(), Broker::start());
+    let client = old.client();
+    client.prefetch(2);
+    let mut consumers = Vec::new();
+    for (queue, kind, bodies) in [
+        ("classic", "classic", &["a", "b", "c"][..]),
+        ("quorum", "quorum", &["a", "b"]),
+        ("stream", "stream", &["a", "b", "c"]),
+    ] {
+        old.api().set(
+            &format!("/api/queues/%2F/{queue}"),
+            json!({"durable": true, "arguments": {"x-queue-type": kind}}),
+        );
+        let mut consumer = client.consume(queue);
+        client.send(queue, bodies);
+        consumers.push((consumer.expect(["a", "b"]), consumer));
+    }
+    let listed = old.api().get("/api/leveret/backup").1;
+    assert_eq!([0, 1, 2].map(|row| listed[row]["messages"].clone()), [3, 2, 3]);
+    let file = old.path("archive").display().to_string();
+    assert!(run(&old, &["backup", &file]).contains("Messages: 8."));
+    let (held, consumer) = &mut consumers[0];
+    held[0].ack();
+    assert!(!consumer.expect(["c"])[0].redelivered);
+
+    run(&new, &["restore", &file]);
+    assert_eq!(new.client().drain("classic"), ["a", "b", "c"]);
+    assert_eq!(new.client().drain("quorum"), ["a", "b"]);
+}
+
+#[test]
+fn a_queue_that_cannot_take_all_that_was_saved_is_named_and_holds_up_no_other() {
+    let (old, new) = (Broker::start(), Broker::start());
+    let client = old.client();
+    client.declare("full", json!({"x-max-length": 1, "x-overflow": "reject-publish"})).unwrap();
+    client.declare("later", json!({})).unwrap();
+    client.send("full", &["a"]);
+    let _held = client.get("full");
+    client.send("full", &["b"]);
+    client.send("later", &["c"]);
+    let file = old.path("archive").display().to_string();
+    run(&old, &["backup", &file]);
+    assert_fails(&new, &["restore", &file], "lack their later messages: \"full\" in vhost \"/\";");
+    assert_eq!(new.client().drain("later"), ["c"]);
+
+    new.client().delete_queue("full");
+    new.client().declare("full", json!({"x-max-length": 2, "x-overflow": "reject-publish"})).unwrap();
+    run(&new, &["restore", &file]);
+    assert_eq!(new.client().drain("full"), ["a", "b"]);
+}
+
+#[test]
 fn a_damaged_archive_changes_nothing() {
     let (old, new) = (Broker::start(), Broker::start());
     old.client().declare("kept", json!({})).unwrap();
