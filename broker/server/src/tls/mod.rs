@@ -25,13 +25,27 @@ pub type Stream = tokio_rustls::server::TlsStream<TcpStream>;
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "TLS")]
 pub struct TlsOptions {
-    /// A folder with tls.crt and tls.key, and ca.crt if clients may log in by certificate
+    /// A folder with tls.crt and tls.key
     #[arg(long, env = "LEVERET_TLS_DIR")]
     pub tls_dir: Option<PathBuf>,
 
-    /// Refuse TLS clients that have no certificate from ca.crt
-    #[arg(long, env = "LEVERET_TLS_REQUIRE_CLIENT_CERTIFICATE", requires = "tls_dir")]
-    pub tls_require_client_certificate: bool,
+    /// Whether clients show certificates from that folder's ca.crt. One logs in whichever user it names
+    #[arg(
+        long,
+        env = "LEVERET_TLS_CLIENT_CERTIFICATES",
+        default_value = "off",
+        requires_ifs = [("optional", "tls_dir"), ("required", "tls_dir")],
+        value_name = "MODE"
+    )]
+    pub tls_client_certificates: ClientCertificates,
+}
+
+/// A choice, because many Secrets have a `ca.crt` that is shared, and not meant for logins.
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
+pub enum ClientCertificates {
+    Off,
+    Optional,
+    Required,
 }
 
 #[derive(Clone)]
@@ -40,11 +54,11 @@ pub struct Acceptor(Arc<ArcSwap<ServerConfig>>);
 impl Acceptor {
     pub fn new(options: &TlsOptions) -> Result<Option<Self>> {
         let Some(folder) = options.tls_dir.clone() else { return Ok(None) };
-        let is_required = options.tls_require_client_certificate;
-        let files = Files::read(&folder)?;
-        let config = files.config(is_required).with_context(|| format!("cannot use {}", folder.display()))?;
+        let clients = options.tls_client_certificates;
+        let files = Files::read(&folder, clients)?;
+        let config = files.config(clients).with_context(|| format!("cannot use {}", folder.display()))?;
         let current = Arc::new(ArcSwap::from_pointee(config));
-        tokio::spawn(reload(Arc::downgrade(&current), folder, files, is_required));
+        tokio::spawn(reload(Arc::downgrade(&current), folder, files, clients));
         Ok(Some(Self(current)))
     }
 
@@ -54,14 +68,19 @@ impl Acceptor {
 }
 
 /// Files that are missing or do not match, as in the middle of a renewal, leave the old ones in use.
-async fn reload(current: Weak<ArcSwap<ServerConfig>>, folder: PathBuf, mut in_use: Files, is_required: bool) {
+async fn reload(
+    current: Weak<ArcSwap<ServerConfig>>,
+    folder: PathBuf,
+    mut in_use: Files,
+    clients: ClientCertificates,
+) {
     let mut last_complaint = None;
     loop {
         tokio::time::sleep(RELOAD_PERIOD).await;
         let Some(current) = current.upgrade() else { return };
-        let result = Files::read(&folder).and_then(|files| {
+        let result = Files::read(&folder, clients).and_then(|files| {
             if files != in_use {
-                current.store(Arc::new(files.config(is_required)?));
+                current.store(Arc::new(files.config(clients)?));
                 in_use = files;
                 tracing::info!(folder = %folder.display(), "loaded new TLS certificates");
             }
@@ -79,27 +98,23 @@ async fn reload(current: Weak<ArcSwap<ServerConfig>>, folder: PathBuf, mut in_us
 struct Files {
     chain: Vec<u8>,
     key: Vec<u8>,
-    /// Empty if there is no such file.
+    /// Empty if client certificates are off.
     authorities: Vec<u8>,
 }
 
 impl Files {
-    fn read(folder: &Path) -> Result<Self> {
+    fn read(folder: &Path, clients: ClientCertificates) -> Result<Self> {
         let read = |name| {
             fs::read(folder.join(name))
                 .with_context(|| format!("cannot read {}", folder.join(name).display()))
         };
-        let authorities = if folder.join("ca.crt").exists() { read("ca.crt")? } else { Vec::new() };
+        let authorities = if clients == ClientCertificates::Off { Vec::new() } else { read("ca.crt")? };
         Ok(Self { chain: read("tls.crt")?, key: read("tls.key")?, authorities })
     }
 
-    fn config(&self, is_required: bool) -> Result<ServerConfig> {
+    fn config(&self, clients: ClientCertificates) -> Result<ServerConfig> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let verifier = if self.authorities.is_empty() {
-            ensure!(
-                !is_required,
-                "client certificates are required, but there is no ca.crt to check them with"
-            );
+        let verifier = if clients == ClientCertificates::Off {
             WebPkiClientVerifier::no_client_auth()
         } else {
             let mut roots = RootCertStore::empty();
@@ -107,7 +122,8 @@ impl Files {
                 roots.add(authority).context("ca.crt holds an invalid certificate")?;
             }
             let builder = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
-            if is_required { builder } else { builder.allow_unauthenticated() }.build()?
+            if clients == ClientCertificates::Required { builder } else { builder.allow_unauthenticated() }
+                .build()?
         };
         // The parser's own error could quote a line of the key.
         let key =

@@ -90,8 +90,13 @@ fn environment(cluster: &Cluster) -> Vec<EnvVar> {
         listen("LEVERET_METRICS_LISTEN", METRICS),
     ];
     if let Some(tls) = &cluster.spec.tls {
+        let client_certificates = match (tls.keys().contains(&"ca.crt"), tls.requires_client_certificates()) {
+            (false, _) => "off",
+            (true, false) => "optional",
+            (true, true) => "required",
+        };
         variables.extend([
-            plain("LEVERET_TLS_REQUIRE_CLIENT_CERTIFICATE", tls.requires_client_certificates().to_string()),
+            plain("LEVERET_TLS_CLIENT_CERTIFICATES", client_certificates.to_owned()),
             plain("LEVERET_TLS_DIR", folder(TLS_VOLUME)),
             listen("LEVERET_AMQPS_LISTEN", AMQPS),
             listen("LEVERET_HTTPS_LISTEN", HTTPS),
@@ -120,5 +125,22 @@ fn default_resources() -> ResourceRequirements {
         requests: Some([amount("cpu", "100m"), amount("memory", "256Mi")].into()),
         limits: Some([amount("memory", "1Gi")].into()),
         claims: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::resource;
+
+    #[test]
+    fn brokers_take_client_certificates_only_if_the_cluster_says_so() {
+        let mode = |more: &str| {
+            let variables = environment(&resource("shop", &format!("tls: {{secretName: a{more}}}")));
+            variables.into_iter().find(|variable| variable.name == "LEVERET_TLS_CLIENT_CERTIFICATES")?.value
+        };
+        assert_eq!(mode("").unwrap(), "off");
+        assert_eq!(mode(", clientCertificates: Optional").unwrap(), "optional");
+        assert_eq!(mode(", clientCertificates: Required").unwrap(), "required");
     }
 }

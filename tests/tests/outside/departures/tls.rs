@@ -9,7 +9,7 @@ use serde_json::json;
 
 const EXTERNAL: Login = Login { mechanism: "EXTERNAL", response: b"", ..Login::GUEST };
 
-/// It trusts client certificates from its own authority.
+/// Its `ca.crt` is its own authority, as in a Secret from cert-manager.
 fn secure_broker(flags: &[&str]) -> (Broker, Authority) {
     let (mut broker, authority) = (Broker::stopped(), Authority::new("first"));
     authority.issue("broker").install(&broker.path("tls"));
@@ -47,8 +47,30 @@ fn small_and_large_messages_and_the_http_api_go_over_tls() {
 }
 
 #[test]
-fn a_certificate_logs_in_the_user_that_it_names_and_nobody_else() {
+fn no_certificate_logs_anyone_in_unless_the_broker_is_told_so() {
     let (broker, authority) = secure_broker(&[]);
+    broker.api().add_user("billing", [".*"; 3]);
+    let mut wire = Wire::connect(tunnel(&broker, &authority, Some(&authority.issue("billing"))));
+    wire.authenticate(&EXTERNAL);
+    wire.connection_closed().assert(503, "EXTERNAL");
+}
+
+#[test]
+fn client_certificates_without_an_authority_stop_the_start() {
+    let mut broker = Broker::stopped();
+    Authority::new("first").issue("broker").install(&broker.path("tls"));
+    broker.set("--tls-client-certificates", "optional");
+    for missing in ["--tls-dir", "ca.crt"] {
+        broker.spawn();
+        assert!(!broker.await_exit().success());
+        assert!(broker.log().contains(missing), "{}", broker.log());
+        broker.set("--tls-dir", broker.path("tls").display());
+    }
+}
+
+#[test]
+fn a_certificate_logs_in_the_user_that_it_names_and_nobody_else() {
+    let (broker, authority) = secure_broker(&["--tls-client-certificates=optional"]);
     broker.api().add_user("billing", [".*"; 3]);
     let _billing = Wire::open(tunnel(&broker, &authority, Some(&authority.issue("billing"))), &EXTERNAL);
     assert_eq!(broker.api().get("/api/connections").1[0]["user"], "billing");
@@ -65,7 +87,7 @@ fn a_certificate_logs_in_the_user_that_it_names_and_nobody_else() {
 
 #[test]
 fn a_certificate_can_be_required() {
-    let (broker, authority) = secure_broker(&["--tls-require-client-certificate"]);
+    let (broker, authority) = secure_broker(&["--tls-client-certificates=required"]);
     assert_turned_away(tunnel(&broker, &authority, None));
     Wire::open(tunnel(&broker, &authority, Some(&authority.issue("anyone"))), &Login::GUEST);
 }
