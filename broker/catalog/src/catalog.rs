@@ -106,6 +106,9 @@ impl Catalog {
             }
             Command::SetShovel { key, definition } => self.set_shovel(key, definition.as_ref()),
             Command::ClaimShovel { key, from, to } => Ok(self.claim_shovel(key, *from, *to)),
+            Command::MarkShovel { key, definition, bookmark } => {
+                Ok(self.mark_shovel(key, definition, *bookmark))
+            }
             Command::SetGlobalParameter { name, json } => self.set_global_parameter(name, json.as_ref()),
         }
     }

@@ -102,6 +102,12 @@ pub enum Command {
         from: Option<NodeId>,
         to: NodeId,
     },
+    /// Does nothing unless the shovel still has this definition.
+    MarkShovel {
+        key: crate::ShovelKey,
+        definition: crate::SecretJson,
+        bookmark: Option<(u64, u64)>,
+    },
 }
 
 impl Command {

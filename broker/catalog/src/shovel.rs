@@ -1,4 +1,5 @@
-//! The catalog keeps each shovel's definition, which it gives no meaning, and the one node that runs it.
+//! The catalog keeps each shovel's definition, which it gives no meaning, the one node that runs it,
+//! and how far it has come in a stream.
 
 use std::fmt;
 use std::sync::Arc;
@@ -19,6 +20,8 @@ pub type ShovelKey = (Name, Name);
 pub struct Shovel {
     pub definition: SecretJson,
     pub node: Option<NodeId>,
+    /// The offset and the checksum of the message up to which a stream has been moved under this definition.
+    pub bookmark: Option<(u64, u64)>,
 }
 
 /// It holds passwords, so its `Debug` shows nothing.
@@ -52,17 +55,33 @@ impl Catalog {
             check_name_length("shovel", &key.1)?;
             check_text_length("a shovel's definition", text.len())?;
         }
-        let node = self.store.shovels.get(key).and_then(|old| old.node);
-        Ok(self.replace_shovel(
-            key,
-            definition.map(|definition| Shovel { definition: definition.clone(), node }),
-        ))
+        let old = self.store.shovels.get(key);
+        let shovel = definition.map(|definition| Shovel {
+            definition: definition.clone(),
+            node: old.and_then(|old| old.node),
+            bookmark: old.filter(|old| old.definition == *definition).and_then(|old| old.bookmark),
+        });
+        Ok(self.replace_shovel(key, shovel))
     }
 
     pub(crate) fn claim_shovel(&self, key: &ShovelKey, from: Option<NodeId>, to: NodeId) -> Decision {
         match self.store.shovels.get(key) {
             Some(old) if old.node == from => {
                 self.replace_shovel(key, Some(Shovel { node: Some(to), ..old.clone() }))
+            }
+            _ => Decision::unchanged(),
+        }
+    }
+
+    pub(crate) fn mark_shovel(
+        &self,
+        key: &ShovelKey,
+        definition: &SecretJson,
+        bookmark: Option<(u64, u64)>,
+    ) -> Decision {
+        match self.store.shovels.get(key) {
+            Some(old) if old.definition == *definition => {
+                self.replace_shovel(key, Some(Shovel { bookmark, ..old.clone() }))
             }
             _ => Decision::unchanged(),
         }

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
 
+use crate::shovel::Bookmark;
+
 /// What can be in trouble, the gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
@@ -26,6 +28,8 @@ pub struct Report {
     /// Refusals and returns. One message can count many times.
     pub refused: AtomicU64,
     pub has_started: AtomicBool,
+    /// How far a shovel has moved a stream. It goes on from there at each connection, its first too.
+    pub bookmark: Mutex<Option<Bookmark>>,
     troubles: Mutex<BTreeMap<Part, String>>,
 }
 

@@ -4,6 +4,7 @@
 //! each runs once, and stays where it is for as long as its node lives.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Bound;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use leveret_catalog::{Asker, Command, SecretJson, ShovelKey, Topology};
-use leveret_link::shovel::{Definition, Shovel};
+use leveret_link::shovel::{Bookmark, Definition, End, Shovel};
 use leveret_link::{Endpoint, Part, Report, Uri};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -23,7 +24,9 @@ use crate::amqp;
 use crate::broker::Broker;
 
 const INTERVAL: Duration = Duration::from_millis(200);
-const CLAIM_PATIENCE: Duration = Duration::from_secs(1);
+const CATALOG_PATIENCE: Duration = Duration::from_secs(1);
+/// After a crash, a shovel repeats what it moved from a stream in about this time.
+const BOOKMARK_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Shovels {
@@ -91,7 +94,7 @@ pub async fn supervise(broker: Arc<Broker>) {
         follow(&broker, &view.topology);
         let claims = claims(&broker, &view.topology);
         if !claims.is_empty() {
-            let _ = timeout(CLAIM_PATIENCE, broker.node.request_all(claims)).await;
+            let _ = timeout(CATALOG_PATIENCE, broker.node.request_all(claims)).await;
         }
     }
 }
@@ -108,7 +111,7 @@ fn follow(broker: &Arc<Broker>, topology: &Topology) {
         !(one.task.is_finished() && one.stop.is_cancelled())
     });
     for (key, shovel) in topology.shovels().filter(|(_, shovel)| may_run && shovel.node == me) {
-        running.entry(key.clone()).or_insert_with(|| start(broker, key, &shovel.definition));
+        running.entry(key.clone()).or_insert_with(|| start(broker, key, shovel));
     }
 }
 
@@ -133,7 +136,8 @@ fn claims(broker: &Broker, topology: &Topology) -> Vec<Command> {
     orphans.filter_map(claim).collect()
 }
 
-fn start(broker: &Arc<Broker>, key: &ShovelKey, definition: &SecretJson) -> Running {
+fn start(broker: &Arc<Broker>, key: &ShovelKey, shovel: &leveret_catalog::Shovel) -> Running {
+    let (definition, bookmark) = (&shovel.definition, shovel.bookmark);
     let name = format!("shovel {:?} in vhost {:?}", key.1, key.0);
     let (report, stop) = (Arc::new(Report::new(name.clone())), broker.shovels.closing.child_token());
     let work = {
@@ -152,7 +156,16 @@ fn start(broker: &Arc<Broker>, key: &ShovelKey, definition: &SecretJson) -> Runn
             let [sources, destinations] =
                 [source_uris, destination_uris].map(|uris| uris.into_iter().map(endpoint).collect());
             tracing::info!("{name} starts");
-            if Shovel::new(&name, sources, destinations, route, report).run(stop.clone()).await {
+            // One with an end counts afresh, and so must read afresh.
+            *report.bookmark.lock() = bookmark
+                .filter(|_| route.end == End::Never)
+                .map(|(offset, checksum)| Bookmark { offset, checksum });
+            let is_done = tokio::select! {
+                is_done = Shovel::new(&name, sources, destinations, route, report.clone()).run(stop.clone()) => is_done,
+                never = keep_saving_bookmark(&broker, &key, &text, &report) => match never {},
+            };
+            save_bookmark(&broker, &key, &text, &report).await;
+            if is_done {
                 tracing::info!("{name} has moved all that it was to move");
                 stop.run_until_cancelled(remove(&broker, key, &text)).await;
                 stop.cancel();
@@ -160,6 +173,27 @@ fn start(broker: &Arc<Broker>, key: &ShovelKey, definition: &SecretJson) -> Runn
         }
     };
     Running { definition: definition.clone(), report, stop, task: tokio::spawn(work) }
+}
+
+async fn keep_saving_bookmark(
+    broker: &Broker,
+    key: &ShovelKey,
+    definition: &SecretJson,
+    report: &Report,
+) -> Infallible {
+    loop {
+        sleep(BOOKMARK_INTERVAL).await;
+        save_bookmark(broker, key, definition, report).await;
+    }
+}
+
+/// If it fails, the catalog keeps an earlier one, from which messages are repeated.
+async fn save_bookmark(broker: &Broker, key: &ShovelKey, definition: &SecretJson, report: &Report) {
+    let bookmark = report.bookmark.lock().map(|Bookmark { offset, checksum }| (offset, checksum));
+    if broker.node.view().topology.shovel(key).is_some_and(|shovel| shovel.bookmark != bookmark) {
+        let command = Command::MarkShovel { key: key.clone(), definition: definition.clone(), bookmark };
+        let _ = timeout(CATALOG_PATIENCE, broker.node.request(Asker::Broker, command)).await;
+    }
 }
 
 async fn remove(broker: &Broker, key: ShovelKey, definition: &SecretJson) {

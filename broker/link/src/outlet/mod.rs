@@ -214,7 +214,8 @@ impl Outlet {
         count
     }
 
-    fn oldest(&self) -> Option<u64> {
+    /// The lowest id that is still to be confirmed.
+    pub fn oldest(&self) -> Option<u64> {
         let firsts =
             [self.sent.front().and_then(Option::as_ref), self.unsent.front(), self.held.values().next()];
         firsts.into_iter().flatten().map(|entry| entry.id).min()

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use leveret_amqp::FieldTable;
 use serde_json::{Map, Value};
 
+use super::stream::OFFSET;
 use crate::Uri;
 use crate::backoff::LONGEST;
 
@@ -96,7 +97,7 @@ impl Definition {
         let route = Route {
             source: fields.source()?,
             destination: fields.destination()?,
-            consumer_arguments: fields.table("src-consumer-args")?,
+            consumer_arguments: fields.consumer_arguments()?,
             prefetch: fields.number(&["src-prefetch-count", "prefetch-count"])?.unwrap_or(DEFAULT_PREFETCH),
             longest_pause: match fields.number(&["reconnect-delay"])? {
                 Some(0) => bail!("reconnect-delay takes 1 or more seconds: a shovel always reconnects"),
@@ -167,6 +168,16 @@ impl Fields {
         let name = self.name(&format!("{side}-queue"))?;
         ensure!(name.as_deref() != Some(""), "{side}-queue is empty");
         Ok(name.map(|name| Queue { name, arguments }))
+    }
+
+    /// A place that is counted from the present is a later one at each attempt to connect.
+    fn consumer_arguments(&mut self) -> Result<FieldTable> {
+        let start = self.0.get("src-consumer-args").and_then(|arguments| arguments.get(OFFSET));
+        ensure!(
+            start.is_none_or(|start| start == "first" || start.is_u64()),
+            "{OFFSET} takes first or a number: from any other, a shovel could miss what comes while it is away"
+        );
+        self.table("src-consumer-args")
     }
 
     fn end(&mut self) -> Result<End> {

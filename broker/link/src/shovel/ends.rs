@@ -5,17 +5,18 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use futures::FutureExt;
 use leveret_amqp::method::*;
 use leveret_amqp::{FieldTable, ReplyCode};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::definition::{Destination, Queue, Route, Source};
-use crate::Endpoint;
+use super::stream::{Bookmark, OFFSET, Reader};
 use crate::endpoint::named;
 use crate::link::Dial;
 use crate::peer::{Closed, Peer};
+use crate::{Endpoint, Report};
 
 pub const CHANNEL: u16 = 1;
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -28,13 +29,30 @@ struct Census {
     consumers: u32,
 }
 
-/// What it finds out is how many messages wait.
-pub fn source(name: &str, endpoints: Vec<Endpoint>, route: &Route) -> Dial<u64> {
-    let was_alone = Arc::<AtomicBool>::default();
-    dial(name, endpoints, route, move |peer, route| subscribe(peer, route, was_alone.clone()))
+pub struct Subscription {
+    pub waiting: u64,
+    /// If the queue is a stream.
+    pub reader: Option<Reader>,
 }
 
-async fn subscribe(mut peer: Peer, route: Route, was_alone: Arc<AtomicBool>) -> Result<(Peer, u64)> {
+pub fn source(
+    name: &str,
+    endpoints: Vec<Endpoint>,
+    route: &Route,
+    report: Arc<Report>,
+) -> Dial<Subscription> {
+    let was_alone = Arc::<AtomicBool>::default();
+    dial(name, endpoints, route, move |peer, route| {
+        subscribe(peer, route, was_alone.clone(), *report.bookmark.lock())
+    })
+}
+
+async fn subscribe(
+    mut peer: Peer,
+    route: Route,
+    was_alone: Arc<AtomicBool>,
+    bookmark: Option<Bookmark>,
+) -> Result<(Peer, Subscription)> {
     let (queue, waiting) = match &route.source {
         Source::Queue(queue) => {
             (queue.name.as_bytes().to_vec(), await_hand_back(&mut peer, queue, &was_alone).await?)
@@ -47,10 +65,32 @@ async fn subscribe(mut peer: Peer, route: Route, was_alone: Arc<AtomicBool>) -> 
             (queue.to_vec(), 0)
         }
     };
-    peer.call(CHANNEL, BasicQos { prefetch_count: route.prefetch, ..Default::default() }).await?;
-    let arguments = route.consumer_arguments;
-    peer.call(CHANNEL, BasicConsume { queue: &queue, arguments, ..Default::default() }).await?;
-    Ok((peer, waiting))
+    // AMQP does not tell a queue's type, but only a stream takes an offset. Without one it would start at its end.
+    let is_own_queue =
+        matches!(route.source, Source::Exchange { .. }) || matches!(route.destination, Destination::Enclosed);
+    if !is_own_queue {
+        let mut arguments = route.consumer_arguments.clone();
+        let is_given = arguments.get(OFFSET.as_bytes()).is_some();
+        if let Some(Bookmark { offset, .. }) = bookmark {
+            arguments.insert(OFFSET, offset as i64);
+        } else if !is_given {
+            arguments.insert(OFFSET, "first");
+        }
+        match consume(&mut peer, &queue, route.prefetch, arguments).await {
+            Ok(()) => return Ok((peer, Subscription { waiting, reader: Some(Reader::new(bookmark)) })),
+            Err(error) if !is_given && has_code(&error, ReplyCode::PreconditionFailed) => {
+                reopen(&mut peer).await?
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    consume(&mut peer, &queue, route.prefetch, route.consumer_arguments).await?;
+    Ok((peer, Subscription { waiting, reader: None }))
+}
+
+async fn consume(peer: &mut Peer, queue: &[u8], prefetch_count: u16, arguments: FieldTable) -> Result<()> {
+    peer.call(CHANNEL, BasicQos { prefetch_count, ..Default::default() }).await?;
+    peer.call(CHANNEL, BasicConsume { queue, arguments, ..Default::default() }).await.map(drop)
 }
 
 /// Where the shovel was the only consumer, one that is there now is most likely its own, on a connection
@@ -111,15 +151,23 @@ async fn ensure_queue(peer: &mut Peer, Queue { name, arguments }: &Queue) -> Res
         arguments,
         ..Default::default()
     };
-    let is_missing = |closed: &Closed| closed.code == ReplyCode::NotFound.code();
     let answer = match (peer.call(CHANNEL, declare(true, FieldTable::new())).await, arguments) {
-        (Err(error), Some(arguments)) if error.downcast_ref().is_some_and(is_missing) => {
-            peer.output.send(CHANNEL, ChannelCloseOk {});
-            peer.call(CHANNEL, ChannelOpen {}).await?;
+        (Err(error), Some(arguments)) if has_code(&error, ReplyCode::NotFound) => {
+            reopen(peer).await?;
             peer.call(CHANNEL, declare(false, arguments.clone())).await?
         }
         (answer, _) => answer?,
     };
     let QueueDeclareOk { message_count, consumer_count, .. } = QueueDeclareOk::parse(&answer)?;
     Ok(Census { messages: message_count.into(), consumers: consumer_count })
+}
+
+fn has_code(error: &Error, code: ReplyCode) -> bool {
+    error.downcast_ref::<Closed>().is_some_and(|closed| closed.code == code.code())
+}
+
+/// After the broker has closed the channel.
+async fn reopen(peer: &mut Peer) -> Result<()> {
+    peer.output.send(CHANNEL, ChannelCloseOk {});
+    peer.call(CHANNEL, ChannelOpen {}).await.map(drop)
 }

@@ -1,10 +1,11 @@
 //! Moves messages from a queue to another broker, and acks each once that has confirmed it.
 //!
 //! The two `ends` reconnect apart. While the destination is away its messages stay unacked and are not
-//! requeued, since that would count against a delivery limit.
+//! requeued, since that would count against a delivery limit. A `stream` is read on from a bookmark.
 
 mod definition;
 mod ends;
+mod stream;
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -19,7 +20,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 pub use self::definition::{Definition, Destination, End, Route, Source};
-use self::ends::CHANNEL;
+use self::ends::{CHANNEL, Subscription};
+pub use self::stream::Bookmark;
+use self::stream::Reader;
 use crate::assembler::Assembler;
 use crate::backoff::Backoff;
 use crate::link::{Event, Link};
@@ -32,7 +35,8 @@ const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Shovel {
     route: Route,
-    source: Link<u64>,
+    source: Link<Subscription>,
+    reader: Option<Reader>,
     destination: Link<()>,
     from_source: Assembler,
     from_destination: Assembler,
@@ -58,7 +62,13 @@ impl Shovel {
     ) -> Self {
         let pause = route.longest_pause;
         Self {
-            source: Link::new(ends::source(name, sources, &route), pause, report.clone(), Part::Source),
+            source: Link::new(
+                ends::source(name, sources, &route, report.clone()),
+                pause,
+                report.clone(),
+                Part::Source,
+            ),
+            reader: None,
             destination: Link::new(
                 ends::destination(name, targets, &route),
                 pause,
@@ -136,7 +146,8 @@ impl Shovel {
         if is_wanted && let Poll::Ready(event) = self.source.poll(cx, self.outlet.bytes() < WINDOW_BYTES) {
             has_news = true;
             match event {
-                Event::Connected(waiting) => {
+                Event::Connected(Subscription { waiting, reader }) => {
+                    self.reader = reader;
                     self.report.has_started.store(true, Relaxed);
                     if self.route.end == End::QueueLength {
                         self.remaining.get_or_insert(waiting);
@@ -151,6 +162,7 @@ impl Shovel {
 
     fn lose_source(&mut self) {
         self.from_source = Assembler::default();
+        self.reader = None;
         self.outlet.abandon();
         self.has_told_of_return = false;
         self.report.clear(Part::Messages);
@@ -169,11 +181,16 @@ impl Shovel {
                 Some((Method::BasicDeliver(delivery), content)) => {
                     // One that is not taken goes back when the connection closes.
                     let is_surplus = self.remaining.is_some_and(|left| self.outlet.count() as u64 >= left);
-                    if !is_surplus && !self.is_stopping {
-                        self.outlet.push(
-                            delivery.delivery_tag,
-                            address(&self.route.destination, &delivery, content)?,
-                        );
+                    if is_surplus || self.is_stopping {
+                        continue;
+                    }
+                    let delivery_tag = delivery.delivery_tag;
+                    let is_new =
+                        self.reader.as_mut().map_or(Ok(true), |reader| reader.take(delivery_tag, content));
+                    if is_new.inspect_err(|_| *self.report.bookmark.lock() = None)? {
+                        self.outlet.push(delivery_tag, address(&self.route.destination, &delivery, content)?);
+                    } else {
+                        peer.output.send(CHANNEL, BasicAck { delivery_tag, multiple: false });
                     }
                 }
                 None | Some((Method::ConnectionBlocked(_) | Method::ConnectionUnblocked(_), _)) => {}
@@ -232,6 +249,9 @@ impl Shovel {
         let ack =
             |Receipt { id, multiple, .. }| peer.output.send(CHANNEL, BasicAck { delivery_tag: id, multiple });
         let count = self.outlet.receipts(ack);
+        if let Some(bookmark) = self.reader.as_mut().and_then(|reader| reader.advance(self.outlet.oldest())) {
+            *self.report.bookmark.lock() = Some(bookmark);
+        }
         self.report.forwarded.fetch_add(count, Relaxed);
         self.remaining = self.remaining.map(|left| left.saturating_sub(count));
         if count > 0 && self.outlet.is_untroubled() {

@@ -4,6 +4,7 @@ mod refusals;
 mod shovels;
 mod sidecar;
 mod sidecar_calls;
+mod streams;
 
 use leveret_amqp::method::{BasicAck, BasicPublish};
 use leveret_amqp::{FieldTable, FieldValue, Properties, TableRef};

@@ -154,6 +154,7 @@ fn only_an_administrator_makes_a_shovel_or_sees_its_password() {
         ("src-exchange", json!("both"), "either src-queue"),
         ("dest-protocol", json!("amqp10"), "dest-protocol"),
         ("dest-add-forward-headers", json!(true), "not supported"),
+        ("src-consumer-args", json!({"x-stream-offset": "next"}), "takes first or a number"),
         ("src-queu", json!("typo"), "unknown"),
     ] {
         let mut value = value.clone();
