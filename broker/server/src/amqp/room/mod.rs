@@ -40,7 +40,8 @@ pub struct Room {
     pub(super) disk_line: Mutex<()>,
     pub(super) spool: Arc<Spool>,
     pub most_connections: usize,
-    /// The turns of HTTP requests with a large body, which is in memory several times while it is decoded.
+    /// The turns of HTTP requests with a large body, and of those whose answer holds messages: a get, a browse
+    /// and a backup's read. Either is in memory several times while it is decoded or encoded.
     pub large_requests: Arc<Semaphore>,
 }
 
