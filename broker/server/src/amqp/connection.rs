@@ -12,6 +12,7 @@ use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use leveret_amqp::FieldValue;
 use leveret_amqp::method::{ConnectionCloseOk, ConnectionOpen, ConnectionOpenOk};
+use leveret_cluster::go_to_back_of_line;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
@@ -92,20 +93,23 @@ async fn converse(session: &SharedSession, wire: &mut Wire, operations: &mut Ope
             tokio::task::yield_now().await;
         }
         let mut mail = pin!(mailbox.wait());
-        poll_fn(|cx| {
+        let has_mail = poll_fn(|cx| {
             let mut has_news = exchange_bytes(cx, &mut session.lock(), wire);
             // Not under the lock, since an operation may look at this very session.
             while let Poll::Ready(Some(finished)) = operations.poll_next_unpin(cx) {
                 session.lock().finished.push(finished);
                 has_news = true;
             }
-            if has_news || mail.as_mut().poll(cx).is_ready() {
-                Poll::Ready(())
+            let has_mail = mail.as_mut().poll(cx).is_ready();
+            if has_news || has_mail || timer.as_mut().poll(cx).is_ready() {
+                Poll::Ready(has_mail)
             } else {
-                timer.as_mut().poll(cx)
+                Poll::Pending
             }
-        })
-        .await;
+        });
+        if has_mail.await {
+            go_to_back_of_line().await;
+        }
     }
 }
 

@@ -31,19 +31,25 @@ impl Input {
         }
     }
 
-    /// Reads once. The end of the stream is an error.
+    /// Reads what has come, as far as it fits. The end of the stream is an error.
     pub fn poll_read(
         &mut self,
         cx: &mut Context<'_>,
         reader: &mut (impl AsyncRead + Unpin),
     ) -> Poll<io::Result<usize>> {
         self.make_room();
-        let count = ready!(pin!(reader.read_buf(&mut self.bytes)).poll(cx))?;
+        let mut count = ready!(pin!(reader.read_buf(&mut self.bytes)).poll(cx))?;
         if count == 0 {
             return Poll::Ready(Err(io::Error::new(
                 io::ErrorKind::UnexpectedEof,
                 "the client closed the socket",
             )));
+        }
+        // TLS gives one record at a time. After an error the stream ends, which the next call finds.
+        while self.bytes.len() < self.bytes.capacity()
+            && let Poll::Ready(Ok(more @ 1..)) = pin!(reader.read_buf(&mut self.bytes)).poll(cx)
+        {
+            count += more;
         }
         self.filled = self.bytes.len() == self.bytes.capacity();
         if self.filled {
