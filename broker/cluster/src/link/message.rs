@@ -4,7 +4,7 @@
 use bytes::Bytes;
 use leveret_catalog::ExclusiveCommand;
 use leveret_log::GroupId;
-use leveret_queue::NodeId;
+use leveret_queue::{Batch, NodeId};
 use serde::{Deserialize, Serialize};
 
 use crate::Service;
@@ -65,10 +65,14 @@ pub struct Push {
     pub commands: Vec<ExclusiveCommand>,
 }
 
-pub fn frame(value: &impl Serialize, out: &mut Vec<u8>) {
-    let start = out.len();
-    out.extend([0; LENGTH_BYTES]);
-    postcard::to_io(value, &mut *out).expect("every message has a known length");
-    let length = u32::try_from(out.len() - start - LENGTH_BYTES).expect("messages are limited");
-    out[start..][..LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
+impl Message {
+    /// Those that may wait for the peer as they are. A parcel's may be on loan, which a slow peer must not hold up.
+    pub fn batches(&self) -> impl Iterator<Item = &Batch> {
+        let (proposed, entries) = match self {
+            Self::Group(_, Packet::Propose { proposal, .. }) => (&proposal.batches[..], &[][..]),
+            Self::Group(_, Packet::Raft(message)) => (&[][..], &message.entries[..]),
+            _ => (&[][..], &[][..]),
+        };
+        proposed.iter().chain(entries.iter().flat_map(|(_, _, batches)| batches))
+    }
 }

@@ -2,6 +2,7 @@
 
 mod dial;
 mod message;
+mod outbox;
 mod session;
 pub mod shape;
 
@@ -14,6 +15,8 @@ use leveret_queue::NodeId;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 use tokio::time::Instant;
+
+use outbox::Outbox;
 
 pub use dial::{AddressBook, Dialer, Peers, Stream};
 pub use message::{Hello, Mark, Message, Push};
@@ -30,7 +33,7 @@ pub struct Link {
     /// If both nodes dial at once, both keep the link that the lower id dialled.
     is_preferred: bool,
     since: Instant,
-    outbox: Mutex<Vec<u8>>,
+    outbox: Mutex<Outbox>,
     unsent_bytes: AtomicUsize,
     filled: Notify,
     closed: Notify,
@@ -53,7 +56,7 @@ impl Link {
         debug_assert_eq!(shape::check(message), Ok(()), "the peer would refuse {message:?}");
         let mut outbox = self.outbox.lock();
         let before = outbox.len();
-        message::frame(message, &mut outbox);
+        outbox.push(message, message.batches());
         self.unsent_bytes.fetch_add(outbox.len() - before, Relaxed);
         drop(outbox);
         if before == 0 {

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use leveret_queue::NodeId;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::time::{Instant, sleep};
 
-use super::message::{LENGTH_BYTES, frame};
+use super::message::LENGTH_BYTES;
+use super::outbox::Outbox;
 use super::{Hello, Link, Stream, shape};
-use crate::Node;
+use crate::{Node, go_to_back_of_line};
 
 const PING_INTERVAL: Duration = Duration::from_millis(250);
 /// Any bytes count as a sign of life, so bulk traffic cannot delay the pings' message.
@@ -151,15 +152,14 @@ impl Node {
 type Ended = io::Result<std::convert::Infallible>;
 
 async fn greet(stream: &mut Box<dyn Stream>, hello: &Hello) -> io::Result<Hello> {
-    let mut bytes = Vec::new();
-    frame(hello, &mut bytes);
-    stream.write_all(&bytes).await?;
-    stream.flush().await?;
+    let mut outbox = Outbox::default();
+    outbox.push(hello, std::iter::empty());
+    outbox.write(stream).await?;
     let length = stream.read_u32_le().await?;
     if length > MAX_HELLO_BYTES {
         return Err(io::Error::other(format!("the peer's greeting has {length} bytes")));
     }
-    bytes.resize(length as usize, 0);
+    let mut bytes = vec![0; length as usize];
     stream.read_exact(&mut bytes).await?;
     postcard::from_bytes(&bytes).map_err(io::Error::other)
 }
@@ -176,16 +176,14 @@ async fn ping(node: &Node, link: &Link, is_heard: &AtomicBool) -> Ended {
 }
 
 async fn write(link: &Link, mut writer: impl AsyncWrite + Unpin) -> Ended {
-    let mut buffer = Vec::new();
+    let mut buffer = Outbox::default();
     loop {
         link.filled.notified().await;
+        go_to_back_of_line().await;
         std::mem::swap(&mut *link.outbox.lock(), &mut buffer);
-        writer.write_all(&buffer).await?;
-        writer.flush().await?;
+        buffer.write(&mut writer).await?;
         link.unsent_bytes.fetch_sub(buffer.len(), Relaxed);
         // After a mere ping there is no traffic to keep a buffer for.
-        let kept_bytes = if buffer.len() <= LENGTH_BYTES + 2 { 0 } else { KEPT_BUFFER_BYTES };
-        buffer.clear();
-        buffer.shrink_to(kept_bytes);
+        buffer.clear(if buffer.len() <= LENGTH_BYTES + 2 { 0 } else { KEPT_BUFFER_BYTES });
     }
 }

@@ -13,7 +13,7 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs::default_provider, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
 use rustls::{ClientConfig, ConnectionCommon, DigitallySignedStruct, ServerConfig, SignatureScheme};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
@@ -26,6 +26,8 @@ const MAX_HANDSHAKES: usize = 256;
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
 /// What the connection may hold back before the socket takes it. A small value costs a write for each record.
 const TLS_BUFFER_BYTES: usize = 512 << 10;
+/// TLS asks its socket for as little as 4 KiB at a time.
+const READ_BYTES: usize = 128 << 10;
 
 type Proof = [u8; 32];
 
@@ -86,8 +88,7 @@ impl Gate {
 
     /// The acceptor shows its proof only to one who has shown theirs, so a stranger gets nothing to guess against.
     async fn admit(&self, socket: TcpStream) -> io::Result<Box<dyn Stream>> {
-        socket.set_nodelay(true)?;
-        let mut stream = self.acceptor.accept(socket).await?;
+        let mut stream = self.acceptor.accept(tuned(socket)?).await?;
         let (theirs, ours) = self.proofs(stream.get_mut().1)?;
         let checked = check(&mut stream, theirs).await;
         stream.write_all(&if checked.is_ok() { ours } else { Proof::default() }).await?;
@@ -124,8 +125,7 @@ impl Gate {
 impl Dialer for Gate {
     fn dial<'a>(&'a self, address: &'a str) -> BoxFuture<'a, io::Result<Box<dyn Stream>>> {
         Box::pin(async move {
-            let socket = TcpStream::connect(address).await?;
-            socket.set_nodelay(true)?;
+            let socket = tuned(TcpStream::connect(address).await?)?;
             let mut stream =
                 self.connector.connect(ServerName::try_from(NAME).map_err(io::Error::other)?, socket).await?;
             let (ours, theirs) = self.proofs(stream.get_mut().1)?;
@@ -134,6 +134,11 @@ impl Dialer for Gate {
             check(&mut stream, theirs).await.map(|()| Box::new(stream) as _)
         })
     }
+}
+
+fn tuned(socket: TcpStream) -> io::Result<BufReader<TcpStream>> {
+    socket.set_nodelay(true)?;
+    Ok(BufReader::with_capacity(READ_BYTES, socket))
 }
 
 async fn check(stream: &mut impl Stream, expected: Proof) -> io::Result<()> {
