@@ -19,8 +19,9 @@ use crate::link::Message;
 const TICK: Duration = Duration::from_millis(250);
 const CHORES_INTERVAL: Duration = Duration::from_secs(1);
 const CHORES_AT_ONCE: usize = 32;
-/// With this much waiting for the disk, publishers are held back.
-const BEHIND_BYTES: usize = 16 << 20;
+/// With this much waiting for the disk, publishers are held back. More would only make each sync longer,
+/// and so the wait of consumers whose acknowledgements are in it.
+const BEHIND_BYTES: usize = 4 << 20;
 
 /// A write that takes this long (5 s) counts as the failure of the node.
 const STALLED_TICKS: u32 = 20;
@@ -76,9 +77,7 @@ impl Node {
     }
 
     pub async fn uncongested(&self) {
-        while self.is_congested() {
-            sleep(Duration::from_millis(1)).await;
-        }
+        wait_until(&self.sleepers.synced, || !self.is_congested()).await;
     }
 
     /// Tells the peers, whose publishers fill this disk too.
