@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use leveret_amqp::FieldTable;
-use leveret_catalog::Queue;
+use leveret_catalog::{Queue, QueueKind};
 use leveret_cluster::QueueHandle;
 use leveret_queue::{CREDIT_WINDOW, Command, ConsumerId, DeliveryNumber, Verdict};
 
@@ -13,6 +13,10 @@ use super::parcels::Parcels;
 use super::qos::Qos;
 use crate::amqp::ConsumerInfo;
 use crate::amqp::link::{ChannelKey, Link};
+
+/// Reading a stream takes nothing from others, so this many messages wait here beyond the prefetch.
+/// An acknowledgement then brings the next one without waiting for the replicas' disks.
+const STREAM_READ_AHEAD: u32 = 256;
 
 #[derive(Clone)]
 pub struct Source {
@@ -77,9 +81,22 @@ impl Consumer {
         }
     }
 
-    /// How many deliveries the channel lets through now. Its own prefetch is for the queue to enforce.
+    /// Whether its prefetch is enforced here, and not by its queue.
+    #[inline]
+    pub fn reads_ahead(&self) -> bool {
+        self.prefetch > 0 && self.source.as_ref().is_some_and(|source| source.queue.kind == QueueKind::Stream)
+    }
+
+    /// How many deliveries may be sent now.
     #[inline]
     pub fn room(&self, qos: &Qos) -> u64 {
+        let own =
+            if self.reads_ahead() { u64::from(self.prefetch).saturating_sub(self.unacked) } else { u64::MAX };
+        own.min(self.room_in_channel(qos))
+    }
+
+    #[inline]
+    fn room_in_channel(&self, qos: &Qos) -> u64 {
         match (qos.is_stopped || self.paused_until.is_some(), self.no_ack) {
             (true, _) => 0,
             (false, true) => u64::MAX,
@@ -91,8 +108,10 @@ impl Consumer {
     pub fn terms(&self, qos: &Qos, is_alone: bool) -> (u32, bool) {
         let limits =
             [self.prefetch, qos.global_prefetch].into_iter().filter(|limit| *limit > 0 && !self.no_ack);
-        let is_paused = qos.is_stopped || self.paused_until.is_some() || !is_alone && self.room(qos) == 0;
-        (limits.min().unwrap_or(0).into(), is_paused)
+        let is_paused =
+            qos.is_stopped || self.paused_until.is_some() || !is_alone && self.room_in_channel(qos) == 0;
+        let ahead = if self.reads_ahead() { STREAM_READ_AHEAD } else { 0 };
+        (limits.min().map_or(0, |limit| u32::from(limit) + ahead), is_paused)
     }
 
     #[inline]

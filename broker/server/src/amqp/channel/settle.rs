@@ -61,7 +61,12 @@ impl Channel {
         let consumer = self.consumers.change(run.consumer).expect("a consumer outlives its deliveries");
         consumer.unacked -= count;
         run.numbers().for_each(|numbers| consumer.settle(numbers, verdict));
-        if !consumer.is_getter {
+        let (is_getter, has_more) =
+            (consumer.is_getter, consumer.reads_ahead() && !consumer.parcels.is_empty());
+        if has_more {
+            self.consumers.make_due(run.consumer);
+        }
+        if !is_getter {
             let was_saturated = self.qos.room() == 0;
             self.qos.unacked -= count;
             if was_saturated && self.qos.room() > 0 {
