@@ -11,8 +11,9 @@ use anyhow::{Context, Result, bail};
 use leveret_perf::Target;
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::certificate::Certificate;
 use crate::management::curl;
-use crate::{certificate, leveret, machine, rabbitmq};
+use crate::{leveret, machine, rabbitmq};
 
 /// Long enough for RabbitMQ to rebuild the index of a large backlog.
 const START_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -52,6 +53,10 @@ pub struct Extras {
     pub plugins: bool,
     /// The clients use TLS.
     pub tls: bool,
+}
+
+impl Extras {
+    pub const PLUGINS: Self = Self { plugins: true, tls: false };
 }
 
 /// How to run a broker.
@@ -101,17 +106,6 @@ impl Deployment {
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         Self::with_extras(broker, data, nodes, Extras::default(), work)
-    }
-
-    /// With `plugins`, RabbitMQ too serves its HTTP API and its metrics.
-    pub fn with_management<T>(
-        broker: &Broker,
-        data: &Path,
-        nodes: usize,
-        plugins: bool,
-        work: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        Self::with_extras(broker, data, nodes, Extras { plugins, ..Extras::default() }, work)
     }
 
     pub fn with_extras<T>(
@@ -172,7 +166,7 @@ impl Deployment {
                 .iter()
                 .map(|site| site.amqps.as_ref().map_or(site.amqp, |it| it.0).to_string())
                 .collect(),
-            tls: extras.tls.then(|| certificate::issue(folder)).transpose()?,
+            tls: extras.tls.then(|| Certificate::new()?.save(folder)?.client()).transpose()?,
             vhost: "/".into(),
             username: "guest".into(),
             password: "guest".into(),
@@ -230,6 +224,11 @@ impl Deployment {
 
     pub fn signal(&self, node: usize, signal: Signal) -> Result<()> {
         Ok(kill_process(Pid::from_child(&self.processes[node].0), signal)?)
+    }
+
+    /// For clients that use this node alone.
+    pub fn only(&self, node: usize) -> Target {
+        Target { addresses: vec![self.target.addresses[node].clone()], ..self.target.clone() }
     }
 
     /// Kills a node, and starts it on an empty folder without waiting for it.

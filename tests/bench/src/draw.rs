@@ -6,10 +6,12 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-/// What all publishers together may have unanswered.
+/// What all publishers together may have unanswered, and all consumers together unacknowledged.
 const WINDOW_BYTES: u32 = 64 << 20;
 /// With at most this many unanswered messages, waiting for fsync bounds a load.
 const FEW_IN_FLIGHT: u32 = 50;
+/// From this size on, the disk bounds a stream, which keeps everything three times.
+const LARGE_BYTES: u32 = 16 << 10;
 
 pub struct Draw {
     /// Those of `leveretctl perf`, without the queue type.
@@ -17,7 +19,7 @@ pub struct Draw {
     pub queue_type: &'static str,
     pub setting: Setting,
     pub tls: bool,
-    /// RabbitMQ's classic queues never sync, so only its quorum queues are a match for such a load.
+    /// RabbitMQ's classic queues and streams never sync, so only its quorum queues are a match for such a load.
     pub waits_for_fsync: bool,
 }
 
@@ -29,6 +31,12 @@ pub enum Setting {
     ClientsElsewhere,
     /// A backlog that is not in the page cache is drained while other traffic goes on.
     ColdBacklog,
+}
+
+impl Setting {
+    pub fn nodes(self) -> usize {
+        if matches!(self, Self::ThreeNodes | Self::ClientsElsewhere) { 3 } else { 1 }
+    }
 }
 
 struct Dice(Xoshiro256PlusPlus);
@@ -90,9 +98,13 @@ impl Draw {
             ],
         };
         let feature = dice.pick(features);
+        let tls = dice.one_in(6);
+        let ack_every = dice.pick(&[1, 10, 100]).min(if prefetch == 0 { u32::MAX } else { prefetch });
+        let ack_every = ack_every.min(WINDOW_BYTES / (size + 256) / consumers).max(1);
         let mut flags = format!(
             "--size {size} --exchange {exchange} --queues {queues} --publishers {publishers} \
-             --consumers {consumers} --confirm-window {window} --prefetch {prefetch} {feature}"
+             --consumers {consumers} --confirm-window {window} --prefetch {prefetch} \
+             --ack-every {ack_every} {feature}"
         );
         flags += if persistent { " --persistent" } else { "" };
         // What the consumers lag behind must be drained after the run, at their pace.
@@ -100,8 +112,9 @@ impl Draw {
         flags +=
             &format!(" --max-backlog-mib {}", ((lag_messages * u64::from(size + 64)) >> 20).clamp(1, 256));
         let is_held_back = publishers * window <= FEW_IN_FLIGHT && feature != "--answer reply";
-        let waits_for_fsync = is_classic && persistent && is_held_back && setting != ColdBacklog;
-        Self { flags, queue_type, setting, tls: dice.one_in(6), waits_for_fsync }
+        let waits_for_fsync = is_classic && persistent && is_held_back && setting != ColdBacklog
+            || is_stream && size >= LARGE_BYTES;
+        Self { flags, queue_type, setting, tls, waits_for_fsync }
     }
 }
 

@@ -4,7 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use leveret_perf::{Target, Trial};
+use leveret_perf::Trial;
 use rustix::process::Signal;
 
 use crate::deployment::{Broker, Deployment};
@@ -17,15 +17,11 @@ use crate::{Options, rows};
 const STEADY: &str = "--queue-type quorum --persistent --queues 3 --rate 3000 --seconds 5";
 const IDLE_SAMPLE: Duration = Duration::from_secs(10);
 
-fn only_node(deployment: &Deployment, node: usize) -> Target {
-    Target { addresses: vec![deployment.target.addresses[node].clone()], ..deployment.target.clone() }
-}
-
 /// The longest that any message took from its publish to its delivery, which follows its confirm.
 pub fn failover(broker: &Broker, options: &Options) -> Result<Vec<Figure>> {
     let pause = |signal| {
         Deployment::with(broker, &options.data, 3, |deployment| {
-            let trial = Trial::declare(&only_node(deployment, 0), &rows::load(STEADY)?)?;
+            let trial = Trial::declare(&deployment.only(0), &rows::load(STEADY)?)?;
             let report = thread::scope(|scope| {
                 let run = scope.spawn(|| trial.run());
                 thread::sleep(Duration::from_secs(1));
@@ -53,11 +49,11 @@ pub fn refill(broker: &Broker, options: &Options) -> Result<Vec<Figure>> {
     let backlog =
         rows::load(&format!("--size 256 --persistent --queue-type quorum --messages {}", options.backlog))?;
     Deployment::with(broker, &options.data, 3, |deployment| {
-        let waiting = Trial::declare(&deployment.target, &backlog)?.through(only_node(deployment, 1));
+        let waiting = Trial::declare(&deployment.target, &backlog)?.through(deployment.only(1));
         let published = waiting.fill()?;
-        let steady = Trial::declare(&only_node(deployment, 0), &rows::load(STEADY)?)?;
+        let steady = Trial::declare(&deployment.only(0), &rows::load(STEADY)?)?;
         deployment.replace_disk(2)?;
-        let (start, newcomer) = (Instant::now(), only_node(deployment, 2));
+        let (start, newcomer) = (Instant::now(), deployment.only(2));
         let (time, peak) = with_peak_memory(deployment, || {
             thread::scope(|scope| {
                 let ready = scope.spawn(|| {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+const SHARE_OF_LIMIT: f64 = 0.8;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unit {
     PerSecond,
@@ -15,6 +17,8 @@ pub enum Goal {
     None,
     /// At least this many times better than RabbitMQ.
     Ratio(f64),
+    /// That, or else most of this rate, which is what the machine allows, and no less than RabbitMQ.
+    RatioOrLimit(f64, f64),
     AtMost(f64),
     AtLeast(f64),
 }
@@ -81,6 +85,16 @@ pub fn table_rows(name: &str, leveret: &[Figure], rabbitmq: &[Figure]) -> String
         let (target, is_met) = match figure.goal {
             Goal::None => (None, None),
             Goal::Ratio(least) => (Some(format!("{least}x")), ratio.map(|ratio| ratio >= least)),
+            Goal::RatioOrLimit(least, limit) => {
+                let share = figure.value / limit;
+                let is_met = |ratio| ratio >= least || ratio >= 1.0 && share >= SHARE_OF_LIMIT;
+                let shown = format!(
+                    "{least}x, or {:.0}% of the limit: has {:.0}%",
+                    100.0 * SHARE_OF_LIMIT,
+                    100.0 * share
+                );
+                (Some(shown), ratio.map(is_met))
+            }
             Goal::AtLeast(least) => (Some(figure.unit.show(least)), ours.map(|ours| ours.value >= least)),
             Goal::AtMost(most) => (Some(figure.unit.show(most)), ours.map(|ours| ours.value <= most)),
         };

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use leveret_perf::{Target, Trial};
 
-use crate::deployment::{Broker, Deployment, Process};
+use crate::deployment::{Broker, Deployment, Extras, Process};
 use crate::figure::{Figure, Goal, Unit};
 use crate::management::curl;
 use crate::throughput::RUNS;
@@ -22,7 +22,7 @@ const SHOVEL: &str = "/api/parameters/shovel/%2F/bench";
 pub fn shovel(broker: &Broker, options: &Options) -> Result<Vec<Figure>> {
     let load = rows::load(&format!("--persistent --messages {BACKLOG} --max-backlog-mib 1000"))?;
     let rates = Deployment::with(broker, &options.data, 1, |old| {
-        Deployment::with_management(broker, &options.data, 1, true, |new| {
+        Deployment::with_extras(broker, &options.data, 1, Extras::PLUGINS, |new| {
             let (http, _) = new.http_ports()?;
             let run = |_| {
                 let trial = Trial::declare(&old.target, &load)?;

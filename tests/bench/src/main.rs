@@ -2,7 +2,7 @@
 //!
 //! `rows` lists what is measured, by the procedures in `throughput`, `footprint` and `management`. Each
 //! row gets a new `deployment` of each broker in turn, set up by `leveret` or `rabbitmq`, and yields
-//! `figure`s. The group `random` has a row for each `draw`.
+//! `figure`s. The group `random` has a row for each `draw`, whose `limit` follows from `probes` of the machine.
 
 mod certificate;
 mod deployment;
@@ -11,10 +11,12 @@ mod failures;
 mod figure;
 mod footprint;
 mod leveret;
+mod limit;
 mod links;
 mod machine;
 mod management;
 mod patterns;
+mod probes;
 mod rabbitmq;
 mod random;
 mod rows;
@@ -22,6 +24,7 @@ mod throughput;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -29,6 +32,7 @@ use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use deployment::Broker;
 use figure::Figure;
+use probes::Probes;
 use rows::{Procedure, Row};
 
 /// Measure Leveret against RabbitMQ, and print the figures as Markdown
@@ -73,6 +77,8 @@ struct Options {
     /// Where the brokers keep their data, on a real disk
     #[arg(long, env = "BENCH_DATA")]
     data: PathBuf,
+    #[arg(skip)]
+    probes: OnceLock<Probes>,
 }
 
 impl Options {
@@ -87,6 +93,15 @@ impl Options {
                 .filter(|_| wanted("rabbitmq") && row.is_compared() && !is_too_slow)
                 .map(Broker::RabbitMq),
         ]
+    }
+
+    fn probes(&self) -> Result<&Probes> {
+        if let Some(probes) = self.probes.get() {
+            return Ok(probes);
+        }
+        let probes = Probes::take(&self.data)?;
+        println!("\n{}", probes.describe());
+        Ok(self.probes.get_or_init(|| probes))
     }
 
     fn settle(&self) {

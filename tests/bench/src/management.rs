@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use leveret_perf::Trial;
 
-use crate::deployment::{Broker, Deployment};
+use crate::deployment::{Broker, Deployment, Extras};
 use crate::figure::{Figure, Goal, Unit};
 use crate::throughput::RUNS;
 use crate::{Options, rows};
@@ -22,7 +22,7 @@ const SCRAPE_INTERVAL: Duration = Duration::from_secs(1);
 pub fn many_queues(broker: &Broker, options: &Options) -> Result<Vec<Figure>> {
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, definitions(options.queues))?;
-    Deployment::with_management(broker, &options.data, 1, true, |deployment| {
+    Deployment::with_extras(broker, &options.data, 1, Extras::PLUGINS, |deployment| {
         let (http, metrics) = deployment.http_ports()?;
         let upload = format!("@{}", file.path().display());
         let import = curl(http, "/api/definitions", &["--json", &upload])?;

@@ -3,13 +3,14 @@
 use std::thread;
 
 use anyhow::Result;
-use leveret_perf::{Load, Target, Trial};
+use leveret_perf::{Load, Trial};
 
 use crate::deployment::{Broker, Deployment, Extras};
 use crate::draw::{Draw, Setting};
 use crate::figure::{Figure, Goal, Unit};
-use crate::{Options, rows};
+use crate::{Options, limit, rows};
 
+const RATIO: f64 = 4.0;
 const BACKLOG_BYTES: u64 = 256 << 20;
 const MOST_BACKLOG_MESSAGES: u64 = 100_000;
 
@@ -17,20 +18,22 @@ pub fn rate(broker: &Broker, options: &Options, draw: &Draw) -> Result<Vec<Figur
     let is_rabbitmq = matches!(broker, Broker::RabbitMq(_));
     let queue_type = if is_rabbitmq && draw.waits_for_fsync { "quorum" } else { draw.queue_type };
     let load = rows::load(&format!("{} --queue-type {queue_type}", draw.flags))?;
-    let nodes = if matches!(draw.setting, Setting::ThreeNodes | Setting::ClientsElsewhere) { 3 } else { 1 };
+    let goal = match draw.setting {
+        Setting::ColdBacklog => Goal::Ratio(RATIO),
+        _ => Goal::RatioOrLimit(RATIO, limit::per_second(options.probes()?, draw, &load)),
+    };
     let extras = Extras { tls: draw.tls, ..Extras::default() };
-    let rate = Deployment::with_extras(broker, &options.data, nodes, extras, |deployment| {
-        let target = &deployment.target;
-        let only = |node: usize| Target { addresses: vec![target.addresses[node].clone()], ..target.clone() };
-        Ok(match draw.setting {
-            Setting::OneNode | Setting::ThreeNodes => Trial::declare(target, &load)?.run()?.per_second(),
+    let rate = Deployment::with_extras(broker, &options.data, draw.setting.nodes(), extras, |deployment| {
+        let trial = match draw.setting {
+            Setting::ColdBacklog => return drain_cold(deployment, load),
             Setting::ClientsElsewhere => {
-                Trial::declare(&only(0), &load)?.through(only(1)).run()?.per_second()
+                Trial::declare(&deployment.only(0), &load)?.through(deployment.only(1))
             }
-            Setting::ColdBacklog => drain_cold(deployment, load)?,
-        })
+            Setting::OneNode | Setting::ThreeNodes => Trial::declare(&deployment.target, &load)?,
+        };
+        Ok(trial.run()?.per_second())
     })?;
-    Ok(vec![Figure::new("", Unit::PerSecond, rate, Goal::Ratio(4.0))])
+    Ok(vec![Figure::new("", Unit::PerSecond, rate, goal)])
 }
 
 fn drain_cold(deployment: &Deployment, load: Load) -> Result<f64> {
