@@ -18,6 +18,8 @@ pub struct Input {
     read_bytes: usize,
     filled: bool,
     is_tight: bool,
+    /// It came behind bytes that are to be understood first. TLS would not report it again.
+    failure: Option<io::Error>,
 }
 
 impl Input {
@@ -28,6 +30,7 @@ impl Input {
             read_bytes: SMALLEST_READ_BYTES,
             filled: false,
             is_tight: false,
+            failure: None,
         }
     }
 
@@ -37,6 +40,7 @@ impl Input {
         cx: &mut Context<'_>,
         reader: &mut (impl AsyncRead + Unpin),
     ) -> Poll<io::Result<usize>> {
+        self.failure.take().map_or(Ok(()), Err)?;
         self.make_room();
         let mut count = ready!(pin!(reader.read_buf(&mut self.bytes)).poll(cx))?;
         if count == 0 {
@@ -45,11 +49,13 @@ impl Input {
                 "the client closed the socket",
             )));
         }
-        // TLS gives one record at a time. After an error the stream ends, which the next call finds.
-        while self.bytes.len() < self.bytes.capacity()
-            && let Poll::Ready(Ok(more @ 1..)) = pin!(reader.read_buf(&mut self.bytes)).poll(cx)
-        {
-            count += more;
+        // TLS gives one record at a time.
+        while self.bytes.len() < self.bytes.capacity() && self.failure.is_none() {
+            match pin!(reader.read_buf(&mut self.bytes)).poll(cx) {
+                Poll::Ready(Ok(0)) | Poll::Pending => break,
+                Poll::Ready(Ok(more)) => count += more,
+                Poll::Ready(Err(error)) => self.failure = Some(error),
+            }
         }
         self.filled = self.bytes.len() == self.bytes.capacity();
         if self.filled {
@@ -81,7 +87,7 @@ impl Input {
         if is_tight {
             self.read_bytes = self.read_bytes.min(TIGHT_READ_BYTES);
             if self.bytes.capacity() > 2 * (self.bytes().len() + TIGHT_READ_BYTES) {
-                *self = Self { bytes: self.bytes().to_vec(), understood: 0, ..*self };
+                (self.bytes, self.understood) = (self.bytes().to_vec(), 0);
             }
         }
     }
@@ -111,5 +117,38 @@ impl Input {
         self.read_bytes = SMALLEST_READ_BYTES;
         self.bytes.drain(..std::mem::take(&mut self.understood));
         self.bytes.shrink_to(SMALLEST_READ_BYTES);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::Pin;
+    use std::task::Waker;
+
+    use tokio::io::ReadBuf;
+
+    use super::*;
+
+    /// Gives each once, and is silent afterwards.
+    struct Records(std::vec::IntoIter<io::Result<&'static str>>);
+
+    impl AsyncRead for Records {
+        fn poll_read(
+            mut self: Pin<&mut Self>,
+            _: &mut Context<'_>,
+            buffer: &mut ReadBuf<'_>,
+        ) -> Poll<io::Result<()>> {
+            let Some(record) = self.0.next() else { return Poll::Pending };
+            Poll::Ready(record.map(|text| buffer.put_slice(text.as_bytes())))
+        }
+    }
+
+    #[test]
+    fn an_error_behind_good_records_is_reported_after_them() {
+        let mut records = Records(vec![Ok("ab"), Ok("c"), Err(io::Error::other("a bad record"))].into_iter());
+        let (mut input, cx) = (Input::new(), &mut Context::from_waker(Waker::noop()));
+        assert!(matches!(input.poll_read(cx, &mut records), Poll::Ready(Ok(3))));
+        assert_eq!(input.bytes(), b"abc");
+        assert!(matches!(input.poll_read(cx, &mut records), Poll::Ready(Err(_))));
     }
 }
