@@ -49,14 +49,6 @@ impl Ticket {
         Self(Slot { run: 0, at: INVENTORY, id: MessageId(number) })
     }
 
-    /// Where the next lane of its kind starts. A lane is a priority, or a run of delayed messages.
-    pub fn next_lane(self) -> Option<Self> {
-        match self.0.run {
-            0 => self.0.id.next_rank().map(|id| Self::plain(id.0)),
-            run => run.checked_add(1).map(|run| Self(Slot { run, ..Slot::default() })),
-        }
-    }
-
     pub(crate) fn plain(number: u64) -> Self {
         Self(Slot { id: MessageId(number), ..Slot::default() })
     }

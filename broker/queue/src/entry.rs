@@ -26,10 +26,6 @@ impl MessageId {
         Self(u64::from(rank) << RANK_SHIFT | batch << INDEX_BITS | index as u64)
     }
 
-    pub fn next_rank(self) -> Option<Self> {
-        ((self.0 >> RANK_SHIFT) as u8).checked_add(1).map(|rank| Self::new(rank, 0, 0))
-    }
-
     pub fn batch(self) -> BatchNumber {
         (self.0 & ((1 << RANK_SHIFT) - 1)) >> INDEX_BITS
     }

@@ -4,7 +4,7 @@
 //! cost up to 64 times what is needed.
 
 use crate::Batch;
-use crate::batch::stable_hash;
+use crate::message::stable_hash;
 use bytes::Bytes;
 use leveret_log::Place;
 use leveret_pages::{Result, Store};

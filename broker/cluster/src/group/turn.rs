@@ -91,7 +91,7 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     pub fn reaches(&self, node: NodeId) -> bool {
-        node == self.node.id || self.node.links.up_since(node).is_some()
+        self.node.down_since(node).is_none()
     }
 
     pub fn reaches_seat(&self, seat: Seat) -> bool {

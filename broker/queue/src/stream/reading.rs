@@ -1,9 +1,9 @@
 //! A stream's consumers. Settling, whatever the verdict, only makes room for more.
 
 use super::filter_of;
-use crate::batch::stable_hash;
 use crate::entry::BatchNumber;
 use crate::feed::{Run, Runs};
+use crate::message::stable_hash;
 use crate::queue::STEP;
 use crate::{ConsumerId, DeliveryNumber, Picks, Queue, Reading};
 use leveret_pages::{Result, Store, Value};

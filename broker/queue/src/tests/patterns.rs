@@ -107,7 +107,7 @@ fn a_release_reads_its_message_alone_until_compaction_has_moved_it() {
 fn keys_whose_hashes_share_32_bits_do_not_hold_each_other_up() {
     let mut first_with = std::collections::BTreeMap::new();
     let keys = (0u32..).find_map(|key| {
-        Some([first_with.insert(crate::batch::stable_hash(&key.to_le_bytes()) as u32, key)?, key])
+        Some([first_with.insert(crate::message::stable_hash(&key.to_le_bytes()) as u32, key)?, key])
     });
     let (mut rig, mut builder) = (Rig::new(keyed()), BatchBuilder::default());
     for key in keys.unwrap() {
