@@ -1,6 +1,7 @@
 //! Streams: a log that any number of consumers read, each from where it likes.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::ops::Range;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use lapin::options::{BasicConsumeOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
@@ -92,6 +93,52 @@ fn acks_keep_a_reader_going_past_its_prefetch() {
         let mut reader = read(&client, &name, json!("first"));
         ["a", "b", "c", "d"].into_iter().for_each(|body| reader.expect([body])[0].ack());
     });
+}
+
+/// Checks that exactly these messages come, each with its number for a body.
+#[track_caller]
+fn expect_only(wire: &mut Wire, numbers: Range<u64>) {
+    for number in numbers {
+        assert_eq!(wire.expect(BasicDeliver::ID).body, number.to_string().as_bytes());
+    }
+    wire.expect_silence(Duration::from_millis(5));
+}
+
+#[test]
+fn a_reader_never_holds_more_than_its_prefetch_though_the_stream_is_read_ahead() {
+    let broker = Broker::start();
+    let endpoint = broker.endpoint(QueueType::Classic);
+    let bodies: Vec<_> = (0..700).map(|number| number.to_string()).collect();
+    let (_client, name) = stream(endpoint, json!({}), &Vec::from_iter(bodies.iter().map(String::as_str)));
+    let (mut wire, consumer_tag) = (endpoint.wire(), &b"reader"[..]);
+    let qos = |prefetch_count| BasicQos { prefetch_count, ..Default::default() };
+    let ack = |delivery_tag| BasicAck { delivery_tag, multiple: false };
+    let arguments = [("x-stream-offset", "first")].into_iter().collect();
+    wire.call(qos(3), BasicQosOk::ID);
+    wire.call(
+        BasicConsume { queue: name.as_bytes(), consumer_tag, arguments, ..Default::default() },
+        BasicConsumeOk::ID,
+    );
+    expect_only(&mut wire, 0..3);
+    let unacked = || broker.api().get(&format!("/api/queues/%2F/{name}")).1["messages_unacknowledged"].take();
+    eventually_eq(unacked, 3 + 256);
+    for tag in 1..=300 {
+        wire.send(ack(tag));
+        expect_only(&mut wire, tag + 2..tag + 3);
+    }
+
+    wire.call(qos(5), BasicQosOk::ID);
+    expect_only(&mut wire, 303..305);
+    wire.call(qos(1), BasicQosOk::ID);
+    (301..305).for_each(|tag| wire.send(ack(tag)));
+    expect_only(&mut wire, 305..305);
+    wire.send(ack(305));
+    expect_only(&mut wire, 305..306);
+
+    wire.call(BasicCancel { consumer_tag, no_wait: false }, BasicCancelOk::ID);
+    wire.send(ack(306));
+    expect_only(&mut wire, 306..306);
+    eventually_eq(unacked, 0);
 }
 
 #[test]
