@@ -12,6 +12,8 @@ use super::topology;
 const TAGS: [&str; 2] = ["management", "policymaker"];
 /// Only the Cluster's own namespace may give these.
 const TAGS_ACROSS_VHOSTS: [&str; 2] = ["monitoring", "administrator"];
+/// Every Cluster has these, and a User of such a name stalls.
+const CLUSTERS_OWN: [&str; 2] = ["admin", "default_user"];
 
 pub fn convert(users: Vec<Entry<User>>, permissions: Vec<Entry<Permission>>, plan: &mut Plan) {
     let mut by_user = BTreeMap::<_, Vec<_>>::new();
@@ -55,6 +57,9 @@ fn password(subject: &Subject, origin: &Origin, user: &User, plan: &mut Plan) ->
         return Err(
             "RabbitMQ lets it in only from localhost, and as a User it could log in from anywhere".to_owned()
         );
+    }
+    if CLUSTERS_OWN.contains(&&*user.name) {
+        return Err("the Cluster has its own user of that name, with another password".to_owned());
     }
     let (field, data) = match (&user.secret, &user.password, user.password_hash.as_deref()) {
         (Some(secret), ..) => return Ok(json!({"passwordFrom": {"secretName": secret}})),

@@ -32,6 +32,17 @@ fn manifests_become_resources_and_notes() {
 }
 
 #[test]
+fn a_user_with_the_name_of_one_of_the_clusters_own_is_left_out_with_a_note() {
+    let users = ["admin", "app", "default_user"].map(|name| json!({"name": name, "password": "secret"}));
+    let export = json!({"users": users}).to_string();
+    let names: Vec<_> =
+        resources(&[&export], "User").iter().map(|user| user["metadata"]["name"].clone()).collect();
+    assert_eq!(names, ["app"]);
+    let output = migrate(&[&export], &Options::default()).unwrap();
+    assert!(output.contains(r#"# NOTE user "admin": left out: the Cluster has its own"#), "{output}");
+}
+
+#[test]
 fn every_printed_field_and_value_is_in_the_charts_definitions() {
     fn check(value: &Value, schema: &Value) {
         assert!(
