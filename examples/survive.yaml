@@ -1,4 +1,5 @@
-# Runs leveret-broker on the volume of a stopped broker, after a majority is lost: see docs/clusters.md.
+# Runs leveret-broker on the volume of a stopped broker: survive and rejoin (docs/clusters.md), or check and repair
+# (docs/damage.md).
 apiVersion: batch/v1
 kind: Job
 metadata: {generateName: survive-, labels: {app: survive}}
