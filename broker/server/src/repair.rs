@@ -153,11 +153,13 @@ fn loses_nothing(report: &Report) -> bool {
         && report.queues.iter().all(|(_, it)| *it != Fate::Unplaced)
 }
 
+/// The last line, which a Cluster's condition shows without the rest.
 fn advice(report: &Report) -> &'static str {
     if loses_nothing(report) {
-        return "`leveret-broker repair` does the above, and loses nothing.";
+        return "The data folder is damaged. `leveret-broker repair` mends it, and loses nothing.";
     }
-    "Put the files back if you can. Otherwise copy the folder, and run `leveret-broker repair`, which does the above."
+    "The data folder is damaged: `leveret-broker check` lists what is at stake. Put the files back if you can. \
+     Otherwise copy the folder, and run `leveret-broker repair`."
 }
 
 fn describe(report: &Report) -> String {
