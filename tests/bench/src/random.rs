@@ -1,6 +1,7 @@
 //! One run of a drawn load.
 
 use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use leveret_perf::{Load, Trial};
@@ -27,7 +28,10 @@ pub fn rate(broker: &Broker, options: &Options, draw: &Draw) -> Result<Vec<Figur
         let trial = match draw.setting {
             Setting::ColdBacklog => return drain_cold(deployment, load),
             Setting::ClientsElsewhere => {
-                Trial::declare(&deployment.only(0), &load)?.through(deployment.only(1))
+                let trial = Trial::declare(&deployment.only(0), &load)?;
+                // RabbitMQ refuses a stream's consumer on a node whose replica has not started yet.
+                thread::sleep(Duration::from_secs(1));
+                trial.through(deployment.only(1))
             }
             Setting::OneNode | Setting::ThreeNodes => Trial::declare(&deployment.target, &load)?,
         };
@@ -45,7 +49,7 @@ fn drain_cold(deployment: &Deployment, load: Load) -> Result<f64> {
     thread::scope(|scope| {
         let traffic = scope.spawn(|| meanwhile.run());
         // Deliveries begin while the consumers still subscribe, so that time counts too.
-        let start = std::time::Instant::now();
+        let start = Instant::now();
         let rate = backlog.drain(&published)?.completed as f64 / start.elapsed().as_secs_f64();
         traffic.join().expect("the load generator panicked").map(|_| rate)
     })

@@ -13,7 +13,7 @@ mod handle;
 mod holders;
 mod loans;
 mod mailbox;
-mod packet;
+pub(crate) mod packet;
 mod parts;
 mod replica;
 mod seating;

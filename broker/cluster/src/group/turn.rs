@@ -10,7 +10,6 @@ use tokio::time::Instant;
 
 use super::{Packet, QueueHandle};
 use crate::error::CATALOG;
-use crate::link::Message;
 use crate::seat::{Seat, Seats};
 use crate::{Failure, Node};
 
@@ -108,7 +107,7 @@ impl Turn<'_> {
         if to == self.node.id {
             self.local.push_back(packet);
         } else {
-            self.node.links.send(to, &Message::Group(self.group, packet));
+            self.node.links.with(to, |link| link.send_packet(self.group, packet));
         }
     }
 

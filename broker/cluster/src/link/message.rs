@@ -4,7 +4,7 @@
 use bytes::Bytes;
 use leveret_catalog::ExclusiveCommand;
 use leveret_log::GroupId;
-use leveret_queue::{Batch, NodeId};
+use leveret_queue::NodeId;
 use serde::{Deserialize, Serialize};
 
 use crate::Service;
@@ -63,16 +63,4 @@ pub struct Mark {
 pub struct Push {
     pub mark: Mark,
     pub commands: Vec<ExclusiveCommand>,
-}
-
-impl Message {
-    /// Those that may wait for the peer as they are. A parcel's may be on loan, which a slow peer must not hold up.
-    pub fn batches(&self) -> impl Iterator<Item = &Batch> {
-        let (proposed, entries) = match self {
-            Self::Group(_, Packet::Propose { proposal, .. }) => (&proposal.batches[..], &[][..]),
-            Self::Group(_, Packet::Raft(message)) => (&[][..], &message.entries[..]),
-            _ => (&[][..], &[][..]),
-        };
-        proposed.iter().chain(entries.iter().flat_map(|(_, _, batches)| batches))
-    }
 }

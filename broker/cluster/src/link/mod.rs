@@ -3,6 +3,7 @@
 mod dial;
 mod message;
 mod outbox;
+mod recent;
 mod session;
 pub mod shape;
 
@@ -11,12 +12,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use leveret_queue::NodeId;
+use leveret_log::GroupId;
+use leveret_queue::{Batch, NodeId};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use crate::group::Packet;
 use outbox::Outbox;
+use recent::Recent;
 
 pub use dial::{AddressBook, Dialer, Peers, Stream};
 pub use message::{Hello, Mark, Message, Push};
@@ -33,7 +37,8 @@ pub struct Link {
     /// If both nodes dial at once, both keep the link that the lower id dialled.
     is_preferred: bool,
     since: Instant,
-    outbox: Mutex<Outbox>,
+    /// Under one lock, since the peer must meet batches in the order in which they were remembered.
+    outbox: Mutex<(Outbox, Recent)>,
     unsent_bytes: AtomicUsize,
     filled: Notify,
     closed: Notify,
@@ -52,13 +57,24 @@ pub struct Links {
 }
 
 impl Link {
+    /// For a message without batches.
     pub fn send(&self, message: &Message) {
-        debug_assert_eq!(shape::check(message), Ok(()), "the peer would refuse {message:?}");
-        let mut outbox = self.outbox.lock();
+        let (outbox, recent) = &mut *self.outbox.lock();
+        recent.forget_at_ping(message);
+        self.push(outbox, message, &[]);
+    }
+
+    pub fn send_packet(&self, group: GroupId, mut packet: Packet) {
+        debug_assert_eq!(shape::check_packet(group, &packet), Ok(()), "the peer would refuse {packet:?}");
+        let (outbox, recent) = &mut *self.outbox.lock();
+        let shared = recent.abbreviate(&mut packet);
+        self.push(outbox, &Message::Group(group, packet), &shared);
+    }
+
+    fn push(&self, outbox: &mut Outbox, message: &Message, shared: &[Batch]) {
         let before = outbox.len();
-        outbox.push(message, message.batches());
+        outbox.push(message, shared.iter());
         self.unsent_bytes.fetch_add(outbox.len() - before, Relaxed);
-        drop(outbox);
         if before == 0 {
             self.filled.notify_one();
         }

@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use super::message::LENGTH_BYTES;
 use super::outbox::Outbox;
+use super::recent::Recent;
 use super::{Hello, Link, Stream, shape};
 use crate::{Node, go_to_back_of_line};
 
@@ -113,7 +114,7 @@ impl Node {
     }
 
     async fn read(&self, link: &Link, mut reader: impl AsyncRead + Unpin, is_heard: &AtomicBool) -> Ended {
-        let mut buffer = BytesMut::new();
+        let (mut buffer, mut recent) = (BytesMut::new(), Recent::default());
         loop {
             let mut wanted = READ_BYTES;
             while let Some(length) = buffer.first_chunk().map(|length| u32::from_le_bytes(*length) as usize) {
@@ -125,8 +126,9 @@ impl Node {
                     wanted = missing.clamp(READ_BYTES, buffer.len().max(PROMISED_BYTES));
                     break;
                 };
-                let message = postcard::from_bytes(bytes).map_err(io::Error::other)?;
-                shape::check(&message).map_err(|what| io::Error::other(format!("the peer sent {what}")))?;
+                let mut message = postcard::from_bytes(bytes).map_err(io::Error::other)?;
+                let verdict = recent.expand(&mut message).and_then(|()| shape::check(&message));
+                verdict.map_err(|what| io::Error::other(format!("the peer sent {what}")))?;
                 buffer.advance(LENGTH_BYTES + length);
                 if link.is_usable {
                     self.receive(link, message);
@@ -180,7 +182,7 @@ async fn write(link: &Link, mut writer: impl AsyncWrite + Unpin) -> Ended {
     loop {
         link.filled.notified().await;
         go_to_back_of_line().await;
-        std::mem::swap(&mut *link.outbox.lock(), &mut buffer);
+        std::mem::swap(&mut link.outbox.lock().0, &mut buffer);
         buffer.write(&mut writer).await?;
         link.unsent_bytes.fetch_sub(buffer.len(), Relaxed);
         // After a mere ping there is no traffic to keep a buffer for.

@@ -25,10 +25,14 @@ pub fn check_counters(counters: impl IntoIterator<Item = u64>) -> Verdict {
 
 pub fn check(message: &Message) -> Verdict {
     let Message::Group(group, packet) = message else { return Ok(()) };
+    check_packet(*group, packet)
+}
+
+pub fn check_packet(group: GroupId, packet: &Packet) -> Verdict {
     match packet {
-        Packet::Propose { proposal, .. } => check_bundles(*group, [&proposal.bundle], &proposal.batches),
-        Packet::Raft(message) => message.check_shape(*group),
-        Packet::Shipment(shipment) => shipment.check_shape(*group),
+        Packet::Propose { proposal, .. } => check_bundles(group, [&proposal.bundle], &proposal.batches),
+        Packet::Raft(message) => message.check_shape(group),
+        Packet::Shipment(shipment) => shipment.check_shape(group),
         Packet::Feed(feed) => feed.notices.iter().try_for_each(|notice| match notice {
             Notice::Parcel(parcel) => check_parcel(parcel),
             Notice::Lost(_) => Ok(()),

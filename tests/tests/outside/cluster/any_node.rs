@@ -52,6 +52,22 @@ fn a_publish_through_any_node_obeys_a_binding_as_soon_as_it_is_answered() {
 }
 
 #[test]
+fn a_fan_out_of_large_messages_arrives_whole_on_every_node() {
+    let cluster = Cluster::start(3);
+    let clients = clients(&cluster, QueueType::Quorum);
+    let exchange = clients[0].exchange("fanout");
+    let queues: Vec<_> = clients.iter().cycle().take(6).map(|client| client.queue(json!({}))).collect();
+    queues.iter().for_each(|queue| clients[0].bind(queue, &exchange, ""));
+    let bodies = ["a", "b", "c"].map(|letter| letter.repeat(100_000));
+    for (client, body) in clients.iter().zip(&bodies) {
+        client.publish(&exchange, "", body);
+    }
+    for (index, queue) in queues.iter().enumerate() {
+        assert!(clients[index / 2].drain(queue) == bodies, "queue {index}");
+    }
+}
+
+#[test]
 fn a_reply_finds_its_client_on_another_node() {
     let cluster = Cluster::start(3);
     let [client, server, _] = clients(&cluster, QueueType::Quorum);
