@@ -1,6 +1,6 @@
 //! What the machine allows a load: the rate if only its bytes and round trips cost anything.
 
-use leveret_perf::{Load, QueueType};
+use leveret_perf::{Answer, Load, QueueType};
 
 use crate::draw::{Draw, Setting};
 use crate::probes::Probes;
@@ -33,7 +33,11 @@ pub fn per_second(probes: &Probes, draw: &Draw, load: &Load) -> f64 {
     if is_replicated || is_forwarded {
         until_confirm += probes.round_trip.elapsed + size * probes.tls.elapsed;
     }
-    if load.persistent {
+    if load.answer == Answer::Reply {
+        until_confirm += probes.round_trip.elapsed + size * client.elapsed;
+    }
+    // A classic queue delivers, and so gets a reply, before it has synced.
+    if load.persistent && (load.answer != Answer::Reply || load.queue_type != QueueType::Classic) {
         until_confirm += probes.small_sync.elapsed + size * disk.elapsed;
     }
     let by_windows = f64::from(load.publishers) * f64::from(load.confirm_window) / until_confirm;
@@ -67,5 +71,9 @@ mod tests {
         assert_eq!(limit(Setting::OneNode, "--size 1000000 --persistent"), 1000.0);
         assert_eq!(limit(Setting::ThreeNodes, "--size 1000000 --persistent --queue-type stream"), 167.0);
         assert_eq!(limit(Setting::OneNode, "--size 0 --persistent --confirm-window 2"), 2000.0);
+        assert_eq!(
+            limit(Setting::OneNode, "--size 1000 --persistent --confirm-window 1 --answer reply"),
+            1e6
+        );
     }
 }

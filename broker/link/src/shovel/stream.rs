@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, ensure};
 use leveret_amqp::{Content, Properties};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 pub const OFFSET: &str = "x-stream-offset";
 /// The largest prefetch. More pile up only behind a refused message, and to leave one out costs at most a repeat.
@@ -14,7 +14,7 @@ const MOST_NOTED: usize = 1 << 16;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bookmark {
     pub offset: u64,
-    /// Of the body: in a stream that was made anew, the offset is another message's.
+    /// Of properties and body: in a stream that was made anew, the offset is another message's.
     pub checksum: u64,
 }
 
@@ -29,7 +29,8 @@ pub struct Reader {
 impl Bookmark {
     fn of(content: Content) -> Option<Self> {
         let offset = Properties::parse(content.properties).ok()?.headers?.get(OFFSET.as_bytes())?.as_i64()?;
-        Some(Self { offset: offset.try_into().ok()?, checksum: xxh3_64(content.body) })
+        let checksum = xxh3_64_with_seed(content.body, xxh3_64(content.properties));
+        Some(Self { offset: offset.try_into().ok()?, checksum })
     }
 }
 

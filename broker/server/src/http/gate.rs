@@ -65,16 +65,17 @@ async fn admit(broker: Arc<Broker>, request: axum::extract::Request) -> Answer {
     let max_bytes = route.max_body_bytes(&request.broker.limits);
     let is_small =
         body.size_hint().upper().is_some_and(|bytes| bytes <= SMALL_BODY_BYTES || bytes > max_bytes as u64);
-    let turn = match is_small && !route.answers_with_messages() {
-        true => None,
-        false => Some(await_turn(&request.broker).await?),
-    };
+    let mut turn = if is_small { None } else { Some(await_turn(&request.broker).await?) };
     request.body = read_body(body, &request.headers, max_bytes).await?;
+    if turn.is_none() && route.answers_with_messages() {
+        turn = Some(await_turn(&request.broker).await?);
+    }
     // In a task of its own, a change of several steps is finished even if the caller hangs up.
     let handling = tokio::spawn(async move {
         let response = (route.handler)(request).await?;
+        let is_large = response.body().size_hint().lower() > SMALL_BODY_BYTES;
         match turn {
-            Some(turn) if route.answers_with_messages() => Ok(keeping_turn(response, turn).await),
+            Some(turn) if is_large && route.answers_with_messages() => Ok(keeping_turn(response, turn).await),
             _ => Ok(response),
         }
     });
