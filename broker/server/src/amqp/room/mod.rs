@@ -19,6 +19,8 @@ use crate::alarms::Alarms;
 const LEAST_MEMORY_BYTES: usize = 64 << 20;
 /// What is set aside for each connection that the node accepts.
 const CONNECTION_BYTES: usize = 32 << 10;
+/// More would only wait in the links and the log, and consumers' acknowledgements behind it.
+const MOST_FLIGHT_BYTES: usize = 16 << 20;
 const LARGE_REQUEST_BYTES: usize = 256 << 20;
 
 pub struct Room {
@@ -52,7 +54,7 @@ impl Room {
         Self {
             handshakes: sixteenths(2),
             unfinished: sixteenths(4),
-            flights: sixteenths(1),
+            flights: Pool::new((memory / 16).min(MOST_FLIGHT_BYTES)),
             gets: sixteenths(1),
             outbound: sixteenths(2),
             upkeep: sixteenths(6),
