@@ -109,7 +109,9 @@ fn a_seed_replays_its_run() {
 
 #[track_caller]
 fn assert_caught(sabotage: Sabotage, finding: &str) {
-    assert!((0..100).any(|seed| run(seed, Some(sabotage)).is_err_and(|failure| failure.contains(finding))));
+    // Without fsync most runs end sooner, on a log that will not open.
+    let is_caught = |seed| run(seed, Some(sabotage)).is_err_and(|failure| failure.contains(finding));
+    assert!((0..2000).any(is_caught));
 }
 
 #[test]
